@@ -1,0 +1,1 @@
+"""Agreement to a score."""

@@ -1,0 +1,1 @@
+"""The default method: evidence weighed by rarity, change and kinship."""

@@ -1,0 +1,1 @@
+"""Raw values to roles and encoded fields."""
