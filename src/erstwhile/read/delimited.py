@@ -1,0 +1,123 @@
+"""Read CSV and its relatives, with every value as text."""
+
+import codecs
+import csv
+import io
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from erstwhile.errors import ErstwhileError
+from erstwhile.read.header import ROWS_SEARCHED, Records, find_header, records_under
+from erstwhile.read.limits import check_column_count
+from erstwhile.read.mending import Mender, regular_record_pattern
+
+SEPARATORS = "\t;,|"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_HEAD_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    header: list[str]
+    header_row: int
+    body_start: int
+    rows_that_fit: int
+
+
+def read_delimited(data: bytes, name: str) -> Records:
+    layout = _find_layout(data)
+    body = _parse_if_regular(data, layout, name)
+    if body is None:
+        data = _to_utf8(data, name)
+        layout = _find_layout(data)
+        body = _parse_if_regular(data, layout, name)
+    if body is None:
+        crlf = data.endswith(b"\r\n", 0, layout.body_start)
+        mender = Mender(layout.separator, len(layout.header), crlf=crlf)
+        data = mender.mend(data, layout.body_start, layout.header_row + 1, name)
+        body = _parse(data, layout, skip_lines=0)
+    return records_under(layout.header, body, layout.header_row, name)
+
+
+def _to_utf8(data: bytes, name: str) -> bytes:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    text = str(decoded).rstrip("\x1a")
+    if decoded is None or "\0" in text:
+        raise ErstwhileError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252: save it as CSV in UTF-8."
+        )
+    return (text if "\n" in text else text.replace("\r", "\n")).encode()
+
+
+def _find_layout(data: bytes) -> _Layout:
+    start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    separators = SEPARATORS
+    if declared := re.compile(rb'"?sep=([\t -~])"?[,;\t]*\r?\n', re.I).match(data, start):
+        separators, start = declared[1].decode(), declared.end()
+    head = io.BytesIO(data[start : start + _HEAD_BYTES])
+    lines = list(islice(head, ROWS_SEARCHED))
+    layouts = [_layout_with(separator, lines, start) for separator in separators]
+    return max(layouts, key=lambda layout: layout.rows_that_fit)
+
+
+def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:
+    text = (line.decode(errors="replace").replace("\r", "") for line in lines)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=separator != " ")
+    rows, lines_read = [], []
+    with suppress(csv.Error):  # An unclosed quote or a huge cell ends the search early.
+        for row in reader:
+            rows.append(row)
+            lines_read.append(reader.line_num)
+    if not rows:
+        return _Layout(separator, [], 1, start, -1)
+    index = find_header(rows)
+    header = rows[index]
+    fitting = sum(len(row) == len(header) for row in rows[index:]) if len(header) > 1 else 0
+    body_start = start + sum(map(len, lines[: lines_read[index]]))
+    return _Layout(separator, header, index + 1, body_start, fitting)
+
+
+def _parse_if_regular(data: bytes, layout: _Layout, name: str) -> pl.DataFrame | None:
+    """The rows under the header, if the file is standard CSV in UTF-8."""
+    above = data[: layout.body_start]
+    if not layout.header or b"\0" in data or re.search(rb"\r[^\r\n]", above):
+        return None
+    check_column_count(name, len(layout.header))
+    try:
+        above.decode()
+        quoted = data.find(b'"', layout.body_start) >= 0
+        if quoted and not _is_regular(data, layout):
+            return None
+        body = _parse(data, layout, skip_lines=len(io.BytesIO(above).readlines()))
+        # Polars pads a short row, which leaves a null in the last column.
+        may_be_padded = not quoted and body[:, -1].has_nulls()
+        return None if may_be_padded and not _is_regular(data, layout) else body
+    except (UnicodeDecodeError, pl.exceptions.PolarsError):
+        return None
+
+
+def _is_regular(data: bytes, layout: _Layout) -> bool:
+    skipped = data.count(b"\n", 0, layout.body_start)
+    lines = pl.scan_lines(data).slice(skipped)
+    record = regular_record_pattern(layout.separator, len(layout.header))
+    regular = lines.select(pl.first().str.contains(f"^(?:{record})?$").all())
+    return bool(regular.collect().item())
+
+
+def _parse(data: bytes, layout: _Layout, skip_lines: int) -> pl.DataFrame:
+    body = pl.read_csv(
+        data,
+        has_header=False,
+        separator=layout.separator,
+        skip_lines=skip_lines,
+        schema={str(index): pl.String for index in range(len(layout.header))},
+        raise_if_empty=False,
+    )
+    return body.select(pl.all().replace("", None)) if b'""' in data else body

@@ -1,0 +1,89 @@
+"""Write a table in the format that its path's suffix names."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+from erstwhile.errors import ErstwhileError
+from erstwhile.write.excel import write_workbook
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_SUFFIXES = (*_SEPARATORS, ".parquet", ".xlsx")
+_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"^\s*(?:[+-](?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[eE][+-]?\d+)?|-*)\s*$"
+
+
+def check_table_path(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise ErstwhileError(
+            f"Cannot tell the format of {path}: end its name in one of {', '.join(_SUFFIXES)}."
+        )
+
+
+def write_table(frame: pl.DataFrame, path: Path, *, exact: bool = False) -> int:
+    """Write `frame`, and return the number of cells neutralised.
+
+    In CSV and TSV, unless `exact`, text that a spreadsheet would run as a formula gets an
+    apostrophe in front. Parquet and Excel keep every value as it is.
+    """
+    check_table_path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        _write_parquet(frame, path)
+        return 0
+    frame = pl.DataFrame({column.name: _flat(column) for column in frame})
+    if suffix == ".xlsx":
+        write_workbook(frame, path)
+        return 0
+    frame, neutralised = (frame, 0) if exact else _neutralise_frame(frame)
+    frame.write_csv(path, separator=_SEPARATORS[suffix], include_bom=True)
+    return neutralised
+
+
+def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    storable = {c.name: _flat(c) if c.dtype == pl.Object else c for c in frame}
+    try:
+        pl.DataFrame(storable).write_parquet(path)
+    except pl.exceptions.ComputeError as error:  # How Polars reports a full disk here.
+        raise OSError(str(error)) from error
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """Text for the types that a cell cannot hold: JSON for lists and structs."""
+    dtype = column.dtype
+    if dtype.is_nested():
+        return _as_text([None if v is None else _to_json(v) for v in column.to_list()])
+    if dtype == pl.Object:
+        return _as_text([None if value is None else str(value) for value in column])
+    if dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    return column.cast(pl.String) if dtype in (pl.Categorical, pl.Enum) else column
+
+
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def _as_text(values: list[str | None]) -> pl.Series:
+    return pl.Series(values, dtype=pl.String)
+
+
+def _neutralise_frame(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    names, total = _neutralise(pl.Series(frame.columns, dtype=pl.String))
+    columns = {}
+    for name, column in zip(names, frame, strict=True):
+        while name != column.name and (name in frame.columns or name in columns):
+            name = f"'{name}"
+        columns[name], count = _neutralise(column) if column.dtype == pl.String else (column, 0)
+        total += count
+    return pl.DataFrame(columns), total
+
+
+def _neutralise(text: pl.Series) -> tuple[pl.Series, int]:
+    risky = text.str.contains(_FORMULA)
+    if not risky.any():
+        return text, 0
+    risky = (risky & ~text.str.contains(_HARMLESS)).fill_null(False)
+    return ("'" + text).zip_with(risky, text), int(risky.sum())
