@@ -1,0 +1,159 @@
+"""The agreement of two records in every field."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from erstwhile.compare import levels
+from erstwhile.compare.strings import has_word, is_unlike, text_level
+from erstwhile.kernels import Array, inline, step
+from erstwhile.records.encode import Records
+from erstwhile.records.fields import YEAR_STEPS, Kind
+from erstwhile.records.vocabulary import Vocabulary
+
+_CATEGORY, _TEXT, _YEAR, _SUFFIX = range(4)
+_NO_SUFFIX = 1 << 30
+
+CELL = np.dtype([("code", np.int32), ("share", np.float32), ("local_share", np.float32)])
+"""A value, the share of people who have it, and that share among people like this record."""
+AGREEMENT = np.dtype([("level", np.int32), ("chance", np.float32)])
+"""A level, and the share of people who have whatever the two values have in common."""
+
+
+class Comparable(NamedTuple):
+    cells: Array
+    """`cells[record, field]`"""
+    comparators: Array
+    vocabulary: Vocabulary
+    given: int
+    middle: int
+    family: int
+    month: int
+    day: int
+
+
+def comparable(records: Records) -> Comparable:
+    """The records laid out for comparing. The caller fills in the shares."""
+    cells = np.zeros((len(records), len(records.fields)), CELL)
+    cells["code"] = records.codes.T
+    comparators = np.array([_TEXT if field.is_spelt else _CATEGORY for field in records.fields])
+    if (year := records.find(Kind.YEAR)) >= 0:
+        comparators[year] = _YEAR
+    if (suffix := records.find(Kind.SUFFIX)) >= 0:
+        comparators[suffix] = _SUFFIX
+        cells["code"][records.codes[suffix] < 0, suffix] = _NO_SUFFIX
+    kinds = (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.MONTH, Kind.DAY)
+    return Comparable(cells, comparators, records.vocabulary, *map(records.find, kinds))
+
+
+@inline
+def is_vague(data: Comparable, record: int, f: int) -> bool:
+    """An initial, or no suffix: a value that fits people who differ."""
+    code = data.cells[record, f].code
+    if data.comparators[f] == _TEXT:
+        return bool(data.vocabulary.values[code].length == 1)
+    return bool(code == _NO_SUFFIX)
+
+
+@inline
+def _year_level(x: int, y: int) -> int:
+    steps, earlier = abs(x - y), int(y < x)
+    if steps < YEAR_STEPS:
+        return steps * 4 // YEAR_STEPS
+    years = (steps + YEAR_STEPS // 4) // YEAR_STEPS
+    if years <= 4:
+        return levels.LATER_1 + 2 * min(years - 1, 2) + earlier
+    if years <= 7:
+        return levels.WITHIN_7_YEARS
+    if steps % (10 * YEAR_STEPS) == 0 and (years <= 10 or years % 100 == 0):
+        return levels.WRONG_DIGIT
+    return levels.WITHIN_12_YEARS if years <= 12 else levels.DIFFERENT
+
+
+@inline
+def compare_values(
+    data: Comparable, a: int, a_field: int, b: int, f: int, masks: Array
+) -> tuple[int, float]:
+    """Field `f` of record `b` against a field of record `a`."""
+    x, y = data.cells[a, a_field], data.cells[b, f]
+    comparator = data.comparators[f]
+    if x.code < 0 or y.code < 0:
+        return levels.UNKNOWN, 1.0
+    if comparator == _YEAR:
+        return _year_level(x.code, y.code), y.share
+    if x.code == y.code:
+        is_initial = comparator == _TEXT and is_vague(data, b, f)
+        return (levels.BOTH_INITIALS if is_initial else levels.EXACT), y.share
+    if comparator == _TEXT:
+        if not is_unlike(data.vocabulary.values[x.code], data.vocabulary.values[y.code]):
+            return text_level(data.vocabulary, x.code, y.code, x.share, y.share, masks)
+    elif max(x.code, y.code) == _NO_SUFFIX:
+        return levels.INITIAL, min(x.share, y.share)
+    return levels.DIFFERENT, 1.0
+
+
+@step
+def compare(data: Comparable, a: int, b: int, found: Array, masks: Array) -> None:
+    """Fill `found[field]` with the agreement of record `b` with record `a`."""
+    for f in range(len(data.comparators)):
+        found[f].level, found[f].chance = compare_values(data, a, f, b, f, masks)
+    _find_misplaced_names(data, a, b, found)
+    month, day = data.month, data.day
+    if day >= 0 and found[day].level == levels.DIFFERENT and _are_swapped(data, a, b, month, day):
+        _mark_swap(data, b, found, month, day)
+
+
+@inline
+def _are_swapped(data: Comparable, a: int, b: int, f: int, g: int) -> bool:
+    x, y = data.cells[a], data.cells[b]
+    return bool(x[f].code == y[g].code and x[g].code == y[f].code)
+
+
+@inline
+def _mark_swap(data: Comparable, b: int, found: Array, f: int, g: int) -> None:
+    """The swap is charged to the first field alone."""
+    found[f].level, found[f].chance = levels.MISPLACED, data.cells[b, f].share
+    found[g].level, found[g].chance = levels.EXACT, data.cells[b, g].share
+
+
+@inline
+def _find_misplaced_names(data: Comparable, a: int, b: int, found: Array) -> None:
+    given, middle, family = data.given, data.middle, data.family
+    x, y = data.cells[a], data.cells[b]
+    if min(given, family) >= 0 and levels.LOOSE <= found[family].level <= levels.DIFFERENT:
+        if _are_swapped(data, a, b, given, family):
+            _mark_swap(data, b, found, given, family)
+            return
+        if middle >= 0 and (_is_rotated(data, a, b) or _is_rotated(data, b, a)):
+            _mark_swap(data, b, found, given, family)
+            found[middle].level = levels.UNKNOWN
+            return
+    if middle < 0 or found[middle].level <= levels.BOTH_INITIALS:
+        return
+    # A maiden name that has become a middle name, or a middle name in use as the first.
+    for f in (family, given):
+        if f >= 0 and levels.INITIAL <= found[f].level <= levels.DIFFERENT:
+            if _is_middle_name(data, y[middle].code, x[f].code):
+                chance = max(y[middle].share, 0.2 * x[f].share)
+            elif _is_middle_name(data, x[middle].code, y[f].code):
+                chance = y[f].share
+            else:
+                continue
+            found[f].level, found[f].chance = levels.MISPLACED, chance
+            if found[middle].level >= levels.LOOSE or found[middle].level == levels.CONTAINED:
+                found[middle].level = levels.UNKNOWN
+            return
+
+
+@inline
+def _is_middle_name(data: Comparable, middle: int, name: int) -> bool:
+    return has_word(data.vocabulary, middle, name) and data.vocabulary.values[name].length > 1
+
+
+@inline
+def _is_rotated(data: Comparable, a: int, b: int) -> bool:
+    """Whether `b` has the name of `a` with the family name first."""
+    x, y = data.cells[a], data.cells[b]
+    return bool(
+        y[data.given].code == x[data.family].code and y[data.middle].code == x[data.given].code >= 0
+    )

@@ -1,0 +1,54 @@
+"""How often strangers reach each inexact level, measured on random pairs."""
+
+import numpy as np
+
+from erstwhile.compare import levels
+from erstwhile.compare.pairs import AGREEMENT, Comparable, compare
+from erstwhile.kernels import Array, in_threads, kernel, spans
+from erstwhile.methods.default.model import Model
+from erstwhile.records.fields import Kind
+
+_PAIRS = 100_000
+_PRIOR_PAIRS = 3_000
+_SPELLINGS = [
+    levels.NICKNAME, levels.TYPO, levels.SHORTENED, levels.VARIANT, levels.SIMILAR, levels.LOOSE,
+]  # fmt: skip
+_WORDS = [levels.CONTAINED, levels.OVERLAPPING]
+# The years that each level of a birth year spans.
+_YEAR_SPANS = np.array([0.7, 0.5, 0.5, 0.4, 0.8, 0.8, 1, 1, 2, 2, 1, 6, 9])
+
+
+def calibrate(data: Comparable, people: Array, model: Model) -> None:
+    """Set each field's `scale` and `floor` so that its evidence averages 1 over strangers."""
+    count = min(_PAIRS, len(people) ** 2 // 20 if len(people) > 100 else 0)
+    first, second = np.random.default_rng(0).integers(len(people), size=(2, count), dtype=np.int32)
+    apart = people[first] != people[second]
+    first, second = first[apart], second[apart]
+    found = np.empty((len(first), len(model.fields)), AGREEMENT)
+    in_threads(
+        lambda part: _compare_all(data, first[part], second[part], found[part], np.zeros(128, int)),
+        spans(len(first), 20_000),
+    )
+    for f, field in enumerate(model.fields):
+        level = np.ascontiguousarray(found["level"][:, f])
+        pairs = np.count_nonzero(level != levels.UNKNOWN) + _PRIOR_PAIRS
+        alike = np.flatnonzero(level < levels.DIFFERENT)
+        level, chance = level[alike], found["chance"][alike, f]
+        floor, prior = np.zeros(levels.DIFFERENT), np.ones(levels.DIFFERENT)
+        if field.kind == Kind.YEAR:
+            floor[:], prior = 0.001, _YEAR_SPANS
+        else:
+            reached = np.bincount(level, minlength=levels.DIFFERENT)
+            floor[_SPELLINGS] = (reached[_SPELLINGS] + 1) / pairs
+            floor[_WORDS], prior[_SPELLINGS] = 3e-5, 0.2
+        inverse = np.bincount(level, 1 / (chance + floor[level]), levels.DIFFERENT)
+        field.floor, field.scale = floor, (inverse + _PRIOR_PAIRS * prior) / pairs
+        if field.kind != Kind.YEAR:
+            field.scale[[levels.EXACT, levels.MISPLACED]] = 1
+            field.scale[_WORDS] = np.maximum(field.scale[_WORDS], 0.5)
+
+
+@kernel
+def _compare_all(data: Comparable, first: Array, second: Array, found: Array, masks: Array) -> None:
+    for i in range(len(first)):
+        compare(data, first[i], second[i], found[i], masks)

@@ -1,0 +1,123 @@
+"""Tables lined up by role: one frame of raw text, with an id and a date for each row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from erstwhile.errors import ErstwhileError
+from erstwhile.read.tables import Table
+from erstwhile.records.dates import date_in_name
+from erstwhile.records.roles import REPEATABLE, Role, header_words, infer_roles
+from erstwhile.records.text import as_text
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """The rows of all tables, in input order."""
+
+    tables: Sequence[Table]
+    column_roles: dict[str, Role]
+    """The role of each column of the input."""
+    text: pl.DataFrame
+    """Raw text. A column is named for its role, or `role:header` where there can be several."""
+    record_ids: pl.Series
+    has_own_ids: bool
+
+    def slots(self, role: Role) -> list[str]:
+        return [slot for slot in self.text.columns if slot.partition(":")[0] == role]
+
+    def row_name(self, row: int) -> str:
+        ends = np.cumsum([len(table.frame) for table in self.tables])
+        at = int(np.searchsorted(ends, row, side="right"))
+        return self.tables[at].row_name(int(row - ends[at] + len(self.tables[at].frame)))
+
+
+def align(
+    tables: Sequence[Table], stated: Mapping[str, Role], dates: Mapping[str, str]
+) -> Aligned:
+    """Give columns their roles (`stated` ones as given) and date each table (`dates` by name)."""
+    column_roles: dict[str, Role] = {}
+    frames = []
+    for table in tables:
+        roles = infer_roles(table.frame, stated)
+        column_roles |= {
+            column: role
+            for column, role in roles.items()
+            if column_roles.get(column, Role.IGNORE) == Role.IGNORE
+        }
+        frames.append(_by_role(table, roles, dates.get(table.name)))
+    if len(tables) > 1 and not _are_dated_apart(frames):
+        frames = [
+            frame if Role.SOURCE in frame.columns else frame.with_columns(source=pl.lit(table.name))
+            for table, frame in zip(tables, frames, strict=True)
+        ]
+    text = pl.concat(frames, how="diagonal", rechunk=True)
+    has_own_ids = all(Role.RECORD_ID in frame.columns for frame in frames)
+    record_ids = _record_ids(tables, frames)
+    return Aligned(tables, column_roles, text.drop("record_id", strict=False), record_ids, has_own_ids)
+
+
+def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.DataFrame:
+    slots: dict[str, pl.Series] = {}
+    for column, role in roles.items():
+        if role == Role.IGNORE:
+            continue
+        text = as_text(table.frame[column])
+        slot = role.value
+        if role == Role.STREET and slot in slots:
+            text = slots[slot].fill_null("") + " " + text.fill_null("")
+        elif role != Role.STREET and role in REPEATABLE:
+            slot = f"{role}:{'_'.join(header_words(column))}"
+            slot = f"{role}:{column}:{len(slots)}" if slot in slots else slot
+        elif slot in slots:
+            raise ErstwhileError(f"{table.name}: only one column can have the role {role}.")
+        slots[slot] = text
+    if not slots.keys() - {Role.RECORD_ID, Role.OBSERVED, Role.SOURCE}:
+        raise ErstwhileError(
+            f"{table.name}: no column describes a person. "
+            "Check the header row, or name one with --role COLUMN=ROLE."
+        )
+    frame = pl.DataFrame(slots)
+    if date is None and Role.OBSERVED not in slots:
+        date = date_in_name(table.name)
+    return frame if date is None else frame.with_columns(observed=pl.lit(date))
+
+
+def _are_dated_apart(frames: Sequence[pl.DataFrame]) -> bool:
+    """Whether the files are snapshots, each of its own date, rather than sources."""
+    if not all(Role.OBSERVED in frame.columns for frame in frames):
+        return False
+    dates = [frame[Role.OBSERVED].unique() for frame in frames]
+    return sum(map(len, dates)) == pl.concat(dates).n_unique() == len(frames)
+
+
+def _record_ids(tables: Sequence[Table], frames: Sequence[pl.DataFrame]) -> pl.Series:
+    ids = [_table_ids(table, frame) for table, frame in zip(tables, frames, strict=True)]
+    joined = pl.concat(ids)
+    if len(tables) > 1 and joined.n_unique() < len(joined):
+        joined = pl.concat([f"{table.name}:" + own for table, own in zip(tables, ids, strict=True)])
+    return joined.rename("record_id")
+
+
+def _table_ids(table: Table, frame: pl.DataFrame) -> pl.Series:
+    if Role.RECORD_ID not in frame.columns:
+        return pl.int_range(1, len(frame) + 1, eager=True).cast(pl.String)
+    ids = frame[Role.RECORD_ID]
+    if ids.has_nulls():
+        numbers = pl.int_range(1, len(frame) + 1, eager=True).cast(pl.String)
+        ids = ids.fill_null("row-" + numbers)
+    # An id may come again at another date or in another source, which then becomes its prefix.
+    for scope in (Role.OBSERVED, Role.SOURCE):
+        if ids.n_unique() == len(ids):
+            return ids
+        if scope in frame.columns and frame[scope].n_unique() > 1:
+            ids = frame[scope].fill_null("") + ":" + ids
+    if ids.n_unique() == len(ids):
+        return ids
+    row = int((~ids.is_first_distinct()).arg_true()[0])
+    raise ErstwhileError(
+        f"{table.row_name(row)}: the record id {frame[Role.RECORD_ID][row]!r} is repeated within "
+        "one date. Make the ids unique, or give their column another role with --role."
+    )

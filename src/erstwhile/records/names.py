@@ -1,0 +1,122 @@
+"""Personal names: their parts, their order and their familiar forms."""
+
+from functools import cache
+
+import polars as pl
+from nicknames import name_triplets
+
+from erstwhile.records.text import apply, clean, tidy
+
+_TITLES = (
+    "MR|MRS|MS|MISS|MX|DR|REV|HON|SIR|DAME|LADY|LORD|PROF|CAPT|COL|GEN|LT|SGT|MAJ|MME|MLLE|ESQ|PHD"
+    "|DDS|UNKNOWN"
+)
+_SUFFIXES = {
+    "JR": "JR", "JNR": "JR", "JUNIOR": "JR", "II": "JR", "2ND": "JR", "FILHO": "JR",
+    "SR": "SR", "SNR": "SR", "SENIOR": "SR", "III": "III", "3RD": "III", "NETO": "III",
+    "IV": "IV", "4TH": "IV", "SOBRINHO": "SOBRINHO",
+}  # fmt: skip
+_SUFFIX = rf"[ ,]+({'|'.join(_SUFFIXES)})\b"
+_DROPPED_PARTICLES = "DE|DA|DO|DOS|DAS"
+_JOINED_PARTICLES = "VAN DE[RN]|VAN|VON|MC|MAC|ST|LA|LE|DEL|DELLA|DI|DU|TER|TEN"
+_SEXES = {
+    **dict.fromkeys(["F", "FEMALE", "W", "WOMAN", "GIRL", "FEMININO", "FEMENINO", "FEMININ"], "F"),
+    **dict.fromkeys(["FEMME", "MUJER", "WEIBLICH", "V", "VROUW", "K", "KVINNA", "KVINDE"], "F"),
+    **dict.fromkeys(["M", "MALE", "MAN", "BOY", "MASCULINO", "MASCULIN", "HOMME", "HOMBRE"], "M"),
+    **dict.fromkeys(["MANNLICH", "MAND"], "M"),
+}
+_text = pl.first()
+
+
+@cache
+def formal_names() -> pl.DataFrame:
+    """Each known given `name` with each `formal` name that it can stand for, itself included."""
+    pairs = [(t.name2, t.name1) for t in name_triplets() if t.relationship == "has_nickname"]
+    pairs += [(formal, formal) for _, formal in pairs]
+    table = pl.DataFrame(pairs, schema=["name", "formal"], orient="row")
+    return table.select(pl.all().str.to_uppercase()).unique().sort(pl.all())
+
+
+def is_given_name(words: pl.Series) -> pl.Series:
+    return words.is_in(formal_names()["name"].implode())
+
+
+def clean_sex(values: pl.Series) -> pl.Series:
+    """`F` or `M` where the word is known. Other codes stay as they are, but for `U`."""
+    return clean(values).replace({**_SEXES, "U": None, "9": None})
+
+
+def clean_suffix(values: pl.Series) -> pl.Series:
+    return clean(values).replace_strict(_SUFFIXES, default=None, return_dtype=pl.String)
+
+
+def _without_suffix(values: pl.Series, keep: str = "") -> tuple[pl.Series, pl.Series]:
+    text = apply(
+        clean(values, keep=keep, is_name=True),
+        tidy(_text.str.replace_all(rf"\b({_TITLES})\b", "")),
+    )
+    return text.str.replace_all(_SUFFIX, ""), clean_suffix(text.str.extract(_SUFFIX))
+
+
+def _without_particles(text: pl.Series) -> pl.Series:
+    return text.str.replace_all(rf"\b({_DROPPED_PARTICLES}) ", "")
+
+
+def _family(text: pl.Series) -> pl.Series:
+    text = _without_particles(text).str.replace_all(rf"\b({_JOINED_PARTICLES}|^O) ", "$1")
+    return text.str.replace(r"^VAN (DE[RN])", "VAN$1")
+
+
+def _first_and_rest(text: pl.Series) -> dict[str, pl.Series]:
+    parts = text.str.splitn(" ", 2).struct.unnest()
+    return {"given": parts[:, 0], "middle": _without_particles(parts[:, 1])}
+
+
+def parse_given(values: pl.Series) -> dict[str, pl.Series]:
+    text, suffix = _without_suffix(values)
+    return {**_first_and_rest(text), "suffix": suffix}
+
+
+def parse_middle(values: pl.Series) -> dict[str, pl.Series]:
+    text, suffix = _without_suffix(values)
+    return {"middle": _without_particles(text), "suffix": suffix}
+
+
+def parse_family(values: pl.Series) -> dict[str, pl.Series]:
+    text, suffix = _without_suffix(values)
+    return {"family": _family(text), "suffix": suffix}
+
+
+def name_words(values: pl.Series) -> pl.Series:
+    """The words of a name, without titles, suffixes or particles."""
+    return _without_particles(_without_suffix(values)[0]).str.split(" ")
+
+
+def parse_whole(values: pl.Series) -> dict[str, pl.Series]:
+    """Split names such as `Lee, Ann Marie`, `Ann Marie Lee Jr.` and `LEE ANN M`."""
+    east_asian = r"^\s*([\p{Han}\p{Hangul}]+?)\s*([\p{Han}\p{Hangul}]{1,2})\s*$"
+    text, suffix = _without_suffix(values.str.replace(east_asian, "$1,$2"), keep=",")
+    text = text.str.strip_chars(" ,")
+    surname = rf"(?:(?:{_JOINED_PARTICLES}|{_DROPPED_PARTICLES}) )*\S+"
+    family_first = _text.str.contains(r"^\S\S+ \S\S+( \S)+$") | _family_comes_first(text)
+    text = apply(
+        text,
+        pl.when(_text.str.contains(",", literal=True))
+        .then(_text)
+        .when(family_first)
+        .then(_text.str.replace(f"^({surname}) ", "$1,"))
+        .otherwise(_text.str.replace(f"^(.+?) ({surname})$", "$2,$1")),
+    )
+    halves = text.str.splitn(",", 2).struct.unnest()
+    family, rest = halves.select(tidy(pl.all().str.replace_all(",", " ", literal=True)))
+    # A lone word is a family name, unless it is a known given name.
+    lone = rest.is_null() & is_given_name(family).fill_null(False)
+    family, rest = family.zip_with(~lone, rest), family.zip_with(lone, rest)
+    return {**_first_and_rest(rest), "family": _family(family), "suffix": suffix}
+
+
+def _family_comes_first(text: pl.Series) -> bool:
+    """Whether a column without commas has its known given names at the end."""
+    words = text.filter(~text.str.contains(",", literal=True)).str.split(" ")
+    first, last = is_given_name(words.list.first()).sum(), is_given_name(words.list.last()).sum()
+    return last > 2 * first + 3

@@ -1,0 +1,39 @@
+"""Street addresses and postcodes."""
+
+import polars as pl
+
+from erstwhile.records.text import apply, clean, tidy
+
+STREET_TYPES = (
+    "RD|ROAD|ST|STREET|DR|DRIVE|LN|LANE|AVE?|AVENUE|CT|COURT|CIR|CIRCLE|TRL|TRAIL|BLVD|BOULEVARD"
+    "|PL|PLACE|TER|TERRACE|HWY|HIGHWAY|PKWY|PARKWAY|SQ|SQUARE|WAY|CL|CLOSE|CRES|CRESCENT"
+)
+_DIRECTIONS = "[NSEW]|[NS][EW]|NORTH|SOUTH|EAST|WEST"
+_UNIT = r" ?(?:#|\b(?:APT|APARTMENT|UNIT|SUITE|STE|FLAT|ROOM|RM|LOT)\b)[ #]*(\S+)"
+_text = pl.first()
+
+
+def parse_street(values: pl.Series) -> dict[str, pl.Series]:
+    """The house (`12 N. Elm Road` is `12 ELM`), and the flat within it."""
+    text = clean(values, keep="#")
+    house = apply(
+        text.str.replace(_UNIT, ""),
+        _text.str.replace(r"^(P ?O|POST OFFICE) BOX", "BOX"),
+        tidy(_text.str.replace_all(f" (?:{STREET_TYPES}|{_DIRECTIONS})\\b", "")),
+    )
+    # In `12 North St` those words are the name.
+    bare = ~house.str.contains("[A-Z]").fill_null(False)
+    return {"street": text.zip_with(bare, house), "unit": text.str.extract(_UNIT)}
+
+
+def clean_postcode(values: pl.Series) -> pl.Series:
+    """Without the extension of a ZIP+4, or the leading zeros that spreadsheets drop."""
+    return apply(
+        clean(values),
+        _text.str.replace(r"^(\d{5}) ?\d{4}$", "$1"),
+        tidy(_text.str.strip_chars_start("0")),
+    )
+
+
+def clean_unit(values: pl.Series) -> pl.Series:
+    return clean(values, keep="#").str.replace(_UNIT, "$1")

@@ -1,0 +1,240 @@
+"""What each column of a table means, judged from its header and then its contents."""
+
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+
+import polars as pl
+from anyascii import anyascii
+
+from erstwhile.records.dates import parse_dates
+from erstwhile.records.names import clean_sex, clean_suffix, is_given_name
+from erstwhile.records.places import STREET_TYPES
+from erstwhile.records.text import as_text, clean
+
+
+class Role(StrEnum):
+    RECORD_ID = "record_id"
+    OBSERVED = "observed"
+    SOURCE = "source"
+    GIVEN = "given"
+    MIDDLE = "middle"
+    FAMILY = "family"
+    NAME = "name"
+    ALIAS = "alias"
+    SUFFIX = "suffix"
+    SEX = "sex"
+    BIRTH_DATE = "birth_date"
+    BIRTH_YEAR = "birth_year"
+    AGE = "age"
+    STREET = "street"
+    UNIT = "unit"
+    POSTCODE = "postcode"
+    CITY = "city"
+    COUNTY = "county"
+    STATE = "state"
+    COUNTRY = "country"
+    BIRTH_PLACE = "birth_place"
+    PLACE = "place"
+    IDENTIFIER = "identifier"
+    LIST = "list"
+    EVIDENCE = "evidence"
+    IGNORE = "ignore"
+
+
+# Roles that several columns of one table may have. The parts of a street are joined.
+REPEATABLE = frozenset(
+    {Role.ALIAS, Role.STREET, Role.BIRTH_PLACE, Role.PLACE, Role.IDENTIFIER, Role.LIST}
+    | {Role.EVIDENCE, Role.IGNORE}
+)
+NAME_ROLES = frozenset({Role.GIVEN, Role.FAMILY, Role.NAME})
+
+# Matched in order against the whole header, with its words run together.
+_BIRTH = "(birth|born|nascimento|nacimiento|naissance|geburts?|geboorte)"
+_HEADERS = {
+    Role.RECORD_ID: "(record|rec|row|unique|line|entry)(id|no|num|number|key)|id|uid|histid",
+    Role.BIRTH_DATE: f"dob|bdate|birthday|born|{_BIRTH}(date|dt|datum)|(date|dt|data|fecha)(of|de)?{_BIRTH}",
+    Role.BIRTH_YEAR: f"yob|byear|{_BIRTH}(year|yr|jahr|jaar)|(year|yr|ano|annee)(of|de)?{_BIRTH}",
+    Role.BIRTH_PLACE: f"bpld?|pob|birthp|{_BIRTH}(place|city|town|parish|county|state|country|ort|plaats)"
+    f"|(place|city|town|parish|county|state|country|lieu|lugar|municipio|uf)(of|de)?{_BIRTH}",
+    Role.AGE: "age|ageyears|ageinyears|ageat.*|birthage|idade|edad|alter|leeftijd",
+    Role.OBSERVED: "(observed|observation|snapshot|record|recorded|census|survey|extract|file|election"
+    "|event|asof|visit|enumeration|report)(date|dt|year|on|at)|observed|snapshot|asof|date|year"
+    "|dateobserved|cycle|timestamp|datum|jahr|annee|fecha|ano",
+    Role.SOURCE: "source|(source|data)(name|file|dataset|set|source|system)|dataset|fonte|quelle",
+    Role.GIVEN: "(first|given|fore|christian|frst)(names?|nm)|first|given|fname|name(first|frst|given)"
+    "|prenoms?|vorname|voornaam|nombres|primeironome|fornavn",
+    Role.MIDDLE: "(middle|midl|mid|second)(names?|nm|initial|init)|middle|mname|mi|namemiddle",
+    Role.FAMILY: "(last|family|sur)(name|nm)|last|family|lname|name(last|family)|nachname"
+    "|familienname|achternaam|apellidos?|sobrenome|cognome|nomdefamille|etternavn",
+    Role.NAME: "(full|whole|complete)?name|nome|nom|nombre|naam|navn|(nome|nombre|nom)completo?",
+    Role.ALIAS: "(nick|ballot|preferred|display|other|maiden|birth|former|previous)(sur)?name|alias"
+    "|aka|knownas|nee",
+    Role.SUFFIX: "(name)?(suffix|sufx)",
+    Role.SEX: "sex|gender|sexo|sexe|geschlecht|geslacht|genero",
+    Role.UNIT: "(unit|apt|apartment|flat)(no|num|number)?|(street|address|addr)(line)?2",
+    Role.STREET: "(street|address|addr|streetaddress)(line)?1?|(house|street)(no|num|number|name)"
+    "|street(dir|type|sufx)|halfcode|endereco|direccion|adresse|strasse|adres|rue",
+    Role.POSTCODE: "zip(code)?5?|postal(code)?|postcode.*|cep|plz|codepostal|codigopostal",
+    Role.CITY: "city|town|village|suburb|locality|municipality|cidade|ciudad|ville|stadt|ort",
+    Role.COUNTY: "county",
+    Role.STATE: "state|province|region|estado|uf",
+    Role.COUNTRY: "country|pais|pays",
+    Role.IDENTIFIER: "ssn|ncid|cpf|nino|socialsecurity(no|number)?|(national|nhs|passport)(id|no|number)"
+    "|e?mail(address)?",
+    Role.PLACE: ".*(place|parish|township|residence|location)",
+}  # fmt: skip
+# Words around a header that do not change what it means, as in `res_city_desc`.
+_PREFIXES = "res|residential|residence|home|current|voter|patient|member|customer|person|candidate|cand"
+_POSTFIXES = "desc|description|cd|code|lbl|label|name|text"
+_SAMPLE_SIZE = 2_000
+
+
+def header_words(column: str) -> list[str]:
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", anyascii(column))
+    return re.findall("[a-z0-9]+", spaced.lower())
+
+
+def role_from_header(column: str) -> Role | None:
+    words = " ".join(header_words(column))
+    trimmed = re.sub(f"^({_PREFIXES}) ", "", words)
+    for header in (words, trimmed, re.sub(f" ({_POSTFIXES})$", "", trimmed)):
+        for role, pattern in _HEADERS.items():
+            if re.fullmatch(pattern, header.replace(" ", "")):
+                return role
+    return None
+
+
+def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Role]:
+    """The role of each column. Those in `stated` are taken as given."""
+    roles = {column: role for column, role in stated.items() if column in frame.columns}
+
+    def claim(column: str, role: Role | None) -> None:
+        if role and (role in REPEATABLE or role not in roles.values()):
+            roles[column] = role
+
+    for column in frame.columns:
+        if column not in roles:
+            claim(column, Role.IGNORE if frame[column].is_null().all() else role_from_header(column))
+    _settle_name_columns(roles, stated)
+
+    samples = {column: _sample(frame[column]) for column in frame.columns if column not in roles}
+    for column, role in _date_roles(samples, set(roles.values())).items():
+        claim(column, role)
+    for column, sample in samples.items():
+        if column not in roles:
+            claim(column, _role_from_contents(frame[column], sample, set(roles.values())))
+    _find_family_name(frame.columns, samples, roles)
+    return {column: roles.get(column, Role.EVIDENCE) for column in frame.columns}
+
+
+def _settle_name_columns(roles: dict[str, Role], stated: Mapping[str, Role]) -> None:
+    """A column called `name` beside other parts of the name is whatever they leave."""
+    has_given, has_family = Role.GIVEN in roles.values(), Role.FAMILY in roles.values()
+    for column, role in roles.items():
+        if role == Role.NAME and column not in stated:
+            if has_given and has_family:
+                roles[column] = Role.ALIAS
+            elif len(header_words(column)) == 1 and (has_given or has_family):
+                roles[column] = Role.FAMILY if has_given else Role.GIVEN
+
+
+def _sample(column: pl.Series) -> pl.Series:
+    """Values evenly spaced in sorted order, so that the order of rows plays no part."""
+    counts = as_text(column).drop_nulls().rename("value").value_counts().sort("value")
+    total = int(counts["count"].sum())
+    ranks = pl.int_range(0, total, max(1, total // _SAMPLE_SIZE), eager=True)
+    return counts["value"].gather(counts["count"].cum_sum().search_sorted(ranks, side="right"))
+
+
+def _mostly(test: pl.Series, share: float = 0.9) -> bool:
+    return test.sum() > share * len(test)
+
+
+def _date_roles(samples: Mapping[str, pl.Series], taken: set[Role]) -> dict[str, Role]:
+    """Few distinct dates are the dates observed, and a lifetime's spread of them are births."""
+    roles: dict[str, Role] = {}
+    has_birth = taken & {Role.BIRTH_DATE, Role.BIRTH_YEAR, Role.AGE}
+    for column, sample in samples.items():
+        shaped = sample.str.contains(r"^(1[5-9]|20)\d\d$|\d[-/. ]\w+[-/. ]\d|^\d{4}-\d\d$|^\d{8}$")
+        if not _mostly(shaped) or re.search("d(ea|ie)|dod|marr|regist|load", column.lower()):
+            continue
+        distinct = sample.unique()
+        years = parse_dates(distinct).parts["year"].drop_nulls()
+        if len(years) < 0.9 * len(distinct):
+            continue
+        spread = (years.quantile(0.95) or 0) - (years.quantile(0.05) or 0)
+        if len(distinct) > 30 and spread > 25 and not has_birth:
+            is_year = _mostly(sample.str.len_bytes() == 4)
+            roles[column] = Role.BIRTH_YEAR if is_year else Role.BIRTH_DATE
+        elif len(distinct) <= min(60, len(sample) / 2):
+            roles[column] = Role.OBSERVED
+    return roles
+
+
+def _role_from_contents(column: pl.Series, sample: pl.Series, taken: set[Role]) -> Role | None:
+    text = clean(sample).drop_nulls()
+    if text.is_empty():
+        return Role.IGNORE
+    is_code = _mostly(sample.str.contains(r"^\S*\d\S*$"))
+    if is_code and len(column) >= 50 and as_text(column).n_unique() == len(column):
+        is_counter = _mostly(sample.str.contains(r"^\D*\d{1,7}$"))
+        if is_counter:
+            return Role.IGNORE if Role.RECORD_ID in taken else Role.RECORD_ID
+    if isinstance(column.dtype, pl.List) or _mostly(sample.str.contains("[;|]"), 0.2):
+        return Role.LIST
+    if _mostly(clean_sex(text).is_in(["F", "M"])) and text.n_unique() > 1:
+        return Role.SEX
+    if _mostly(clean_suffix(text).is_not_null()):
+        return Role.SUFFIX
+    if Role.STREET not in taken and _mostly(text.str.contains(rf"^\d+ .*\b({STREET_TYPES})\b"), 0.5):
+        return Role.STREET
+    if _mostly(sample.str.contains(r"^\d{5}(-\d{4})?$")) and Role.STREET in taken:
+        return Role.POSTCODE
+    if not taken & {Role.BIRTH_DATE, Role.BIRTH_YEAR} and _looks_like_age(sample):
+        return Role.AGE
+    if is_code and _mostly(text.str.len_bytes() >= 6) and text.n_unique() > 0.5 * len(text):
+        return Role.IDENTIFIER
+    return _name_role(column.name, text, taken)
+
+
+def _looks_like_age(sample: pl.Series) -> bool:
+    if not _mostly(sample.str.contains(r"^(1[01]\d|[1-9]?\d)$"), 0.97):
+        return False
+    ages = sample.cast(pl.Int32, strict=False).drop_nulls()
+    low, middle, high = (ages.quantile(share) or 0 for share in (0.5, 0.75, 0.99))
+    return ages.n_unique() > 25 and low >= 15 and middle < 70 and high >= 55
+
+
+def _name_role(column: str, text: pl.Series, taken: set[Role]) -> Role | None:
+    relative = "father|mother|spouse|child|parent|wife|husband|head|partner|street|addr"
+    words = text.str.split(" ")
+    known = is_given_name(words.list.first()) | is_given_name(words.list.get(1, null_on_oob=True))
+    varied = words.list.first().n_unique() > min(100, len(text) / 4)
+    if re.search(relative, column.lower()) or not varied or not _mostly(known, 0.2):
+        return None
+    if _mostly(words.list.len() > 1, 0.5):
+        return Role.ALIAS if taken & NAME_ROLES else Role.NAME
+    if Role.NAME in taken:
+        return None
+    return Role.MIDDLE if Role.GIVEN in taken else Role.GIVEN
+
+
+def _find_family_name(
+    columns: list[str], samples: Mapping[str, pl.Series], roles: dict[str, Role]
+) -> None:
+    """Family names are on no list: take the varied column of words nearest the given name."""
+    taken = set(roles.values())
+    if Role.GIVEN not in taken or taken & {Role.FAMILY, Role.NAME}:
+        return
+    given = next(columns.index(column) for column, role in roles.items() if role == Role.GIVEN)
+    wordy = [
+        column
+        for column, sample in samples.items()
+        if column not in roles
+        and abs(columns.index(column) - given) <= 2
+        and _mostly(sample.str.contains(r"^\D+$"))
+        and sample.n_unique() > len(sample) / 5
+    ]
+    if wordy:
+        roles[min(wordy, key=lambda column: abs(columns.index(column) - given))] = Role.FAMILY

@@ -1,0 +1,62 @@
+"""Text as it is compared: capital ASCII letters, digits and single spaces, with no fillers."""
+
+import polars as pl
+from anyascii import anyascii
+
+_FILLERS = (
+    "UNKNOWN|UNK|UNKN|NOT (KNOWN|GIVEN|STATED|AVAILABLE|APPLICABLE|RECORDED|PROVIDED)|NONE|N A"
+    "|MISSING|REMOVED|REDACTED|WITHHELD|CONFIDENTIAL|ILLEGIBLE|UNNAMED|NO NAME|NMN|NMI|FNU|LNU"
+    "|NO MIDDLE NAME|TBD|X{3,}|UNBEKANNT|INCONNUE?|DESCONOCID[OA]|DESCONHECID[OA]|ONBEKEND"
+)
+# Fillers elsewhere, but real as names.
+_NAME_LIKE_FILLERS = "NULL|NA|NAN|NIL|BLANK|0{3,}|9{5,}"
+
+
+def to_ascii(values: pl.Series) -> pl.Series:
+    foreign = values.str.contains(r"[^\x00-\x7f]").arg_true()
+    if foreign.is_empty():
+        return values
+    return values.clone().scatter(foreign, [anyascii(value) for value in values.gather(foreign)])
+
+
+def tidy(text: pl.Expr) -> pl.Expr:
+    """Single spaces, and null for nothing."""
+    text = text.str.replace_all("  +", " ").str.strip_chars(" ")
+    return pl.when(text != "").then(text)
+
+
+def apply(values: pl.Series, *steps: pl.Expr) -> pl.Series:
+    """Run `steps`, each an expression of `pl.first()`, one after another."""
+    frame = values.to_frame()
+    for expression in steps:
+        frame = frame.select(expression)
+    return frame.to_series()
+
+
+def clean(values: pl.Series, *, keep: str = "", is_name: bool = False) -> pl.Series:
+    """Fold accents, case and punctuation (but for the marks in `keep`), and null the fillers."""
+    fillers = _FILLERS if is_name else f"{_FILLERS}|{_NAME_LIKE_FILLERS}"
+    text = pl.first()
+    return apply(
+        to_ascii(values),
+        text.str.to_uppercase().str.replace_all("['`]", "").str.replace_all(f"[^A-Z0-9 {keep}]", " "),
+        text.str.replace_all("  +", " ").str.strip_chars(" "),
+        pl.when(~text.str.contains(f"^({fillers}|)$")).then(text),
+    )
+
+
+def clean_list(values: pl.Series) -> pl.Series:
+    """A list such as `b c; a` as one word for each item, in order: `A BC`."""
+    items = clean(values, keep=";|,").str.replace_all(" ", "").str.extract_all("[A-Z0-9]+")
+    return apply(items.list.unique().list.sort().list.join(" "), tidy(pl.first()))
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A column of any type as its user would write it."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return column.cast(pl.List(pl.String)).list.join(";")
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series(column.name, [None if v is None else str(v) for v in column], pl.String)
+    return column.cast(pl.String)

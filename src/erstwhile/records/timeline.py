@@ -1,0 +1,78 @@
+"""When each record was made, and when its person was born."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from erstwhile.errors import ErstwhileError
+from erstwhile.kernels import Array
+from erstwhile.records.align import Aligned
+from erstwhile.records.coded import Coded
+from erstwhile.records.dates import parse_dates
+from erstwhile.records.roles import Role
+from erstwhile.records.text import clean
+
+_FILLER_YEARS = (1, 1753, 1800, 1900, 9999)
+_OLDEST = 125
+
+
+@dataclass(frozen=True)
+class Births:
+    """Floats, NaN where unknown."""
+
+    year: Array
+    """The middle of the year of birth, or of the twelve months that an age allows."""
+    month: Array
+    day: Array
+
+
+def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
+    """The middle of each row's date observed, in years: 2012.5 for `2012`. NaN if it has none."""
+    if Role.OBSERVED not in aligned.text.columns:
+        return np.full(len(aligned.text), np.nan)
+    column = Coded.of(aligned.text[Role.OBSERVED])
+    dates = parse_dates(column.values, day_first=day_first)
+    if dates.ambiguous:
+        raise ErstwhileError(
+            f"{aligned.tables[0].name}: dates observed such as {column.values.min()!r} can be read "
+            "day first or month first. Say which with --day-first or --month-first."
+        )
+    month, day = pl.col("month"), pl.col("day")
+    within_year = ((month - 1 + ((day - 0.5) / 31).fill_null(0.5)) / 12).fill_null(0.5)
+    years = dates.parts.select(pl.col("year") + within_year).to_series()
+    if years.is_null().all() and not clean(column.values).is_null().all():
+        row = int(aligned.text[Role.OBSERVED].is_not_null().arg_true()[0])
+        raise ErstwhileError(
+            f"{aligned.row_name(row)}: {aligned.text[Role.OBSERVED][row]!r} is not a date. "
+            "Write dates as 2012-03-31, or give the column another role with --role."
+        )
+    return column.holding(years).numbers()
+
+
+def births(aligned: Aligned, observed: Array, day_first: bool | None) -> Births:
+    """From the birth date, or else the birth year, or else the age at the date observed."""
+    text = aligned.text
+    year, month, day = (np.full(len(text), np.nan) for _ in range(3))
+    dated = not np.isnan(observed).all()
+    latest = int(np.nanmax(observed)) if dated else None
+    if Role.AGE in text.columns:
+        age = Coded.of(text[Role.AGE]).map(_ages).numbers()
+        # With no dates at all, ages are compared as if all were taken on one day.
+        year = (observed if dated else 2000.0) - age - 0.5
+    for role in (Role.BIRTH_YEAR, Role.BIRTH_DATE):
+        if role in text.columns:
+            column = Coded.of(text[role])
+            parts = parse_dates(column.values, day_first=day_first, latest_year=latest).parts
+            is_filler = pl.col("year").is_in(_FILLER_YEARS) & (pl.col("month", "day") == 1)
+            parts = parts.select(pl.when(~pl.all_horizontal(is_filler).fill_null(False)).then(pl.all()))
+            stated, month, day = (column.holding(part).numbers() for part in parts)
+            year = np.where(np.isnan(stated), year, stated + 0.5)
+    return Births(np.where(year > 0, year, np.nan), month, day)
+
+
+def _ages(values: pl.Series) -> pl.Series:
+    """Whole years. Infants are written `3/12` or `5 months`."""
+    ages = values.str.extract(r"^\s*(\d+)").cast(pl.Float64, strict=False)
+    infant = values.str.contains(r"(?i)^\s*\d+\s*(/\s*12|mo|m\b|w|d)").fill_null(False)
+    return ages.set(infant, 0).set((ages > _OLDEST).fill_null(False), None)

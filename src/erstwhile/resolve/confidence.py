@@ -1,0 +1,59 @@
+"""From doubts to decisions: which links stand, how sure each is, and how many are false."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erstwhile.kernels import Array
+from erstwhile.methods.default.survivors import Pairs
+from erstwhile.resolve.search import Division
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """What any method makes of the records."""
+
+    person: Array
+    """The first record of each one's person."""
+    score: Array
+    """NaN for a person of one record."""
+    pairs: Pairs
+    pair_score: Array
+    false_share: float | None = None
+    """The expected share of linked pairs that are not one person."""
+
+
+def decide(division: Division, pairs: Pairs, threshold: float) -> Linkage:
+    """Undo the links that are no likelier than `threshold`, and score those that stand."""
+    count, most_doubt = len(division.person), 1 / threshold - 1
+    order = np.sort(division.person.astype(np.int64) << 32 | np.arange(count)).astype(np.int32)
+    alone, cut = (division.doubts[name][order].astype(np.float64) for name in ("alone", "cut"))
+    piece = np.cumsum((division.person[order] == order) | (cut >= most_doubt))
+    stays = alone < most_doubt
+    order, piece, alone, cut = order[stays], piece[stays], alone[stays], cut[stays]
+
+    is_first = np.diff(piece, prepend=0) != 0
+    piece = np.cumsum(is_first) - 1
+    start = np.flatnonzero(is_first)[piece]
+    size, before = np.bincount(piece)[piece], np.arange(len(order)) - start
+    cut[is_first] = 0
+    # A cut casts doubt on the records of its smaller side, and on both sides of an even one.
+    doubt = np.zeros(len(order) + 1)
+    head, tail = cut * (2 * before <= size), cut * (2 * before >= size)
+    doubt[:-1] += tail - head
+    doubt += np.bincount(start, head, len(doubt)) - np.bincount(start + size, tail, len(doubt))
+    doubt = np.maximum(np.cumsum(doubt)[:-1], 0) + alone
+
+    person, score = np.arange(count, dtype=np.int32), np.full(count, np.nan)
+    person[order], score[order] = order[start], np.where(size > 1, 1 / (1 + doubt), np.nan)
+    false = (cut / (1 + cut) * before * (size - before) + alone / (1 + alone) * (size - 1)).sum()
+    linked = before.sum()
+    false_share = min(float(false / linked), 1.0) if linked else None
+    return Linkage(person, score, pairs, _pair_scores(division, pairs), false_share)
+
+
+def _pair_scores(division: Division, pairs: Pairs) -> Array:
+    odds, others = division.pair_doubts, division.doubts["any"]
+    together = division.person[pairs.earlier] == division.person[pairs.later]
+    rivals = np.maximum(others[pairs.earlier], others[pairs.later])
+    return np.where(together, 1 / (1 + odds), odds / (1 + np.maximum(rivals, odds)))
