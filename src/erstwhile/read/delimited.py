@@ -29,31 +29,47 @@ class _Layout:
     rows_that_fit: int
 
 
-def read_delimited(data: bytes, name: str) -> Records:
+def read_delimited(content: io.BytesIO, name: str) -> Records:
+    """Closes `content`, so that a large file is not held twice over."""
+    with content:
+        data = content.getvalue()
     layout = _find_layout(data)
     body = _parse_if_regular(data, layout, name)
     if body is None:
-        data = _to_utf8(data, name)
+        text = _decode(data, name)
+        del data
+        data = text.encode()
+        del text
         layout = _find_layout(data)
         body = _parse_if_regular(data, layout, name)
     if body is None:
+        if not layout.header:
+            raise ErstwhileError(f"{name} has no header row: put the column names in row 1.")
         crlf = data.endswith(b"\r\n", 0, layout.body_start)
-        mender = Mender(layout.separator, len(layout.header), crlf=crlf)
+        mender = Mender(layout.separator, layout.header, crlf=crlf)
         data = mender.mend(data, layout.body_start, layout.header_row + 1, name)
         body = _parse(data, layout, skip_lines=0)
     return records_under(layout.header, body, layout.header_row, name)
 
 
-def _to_utf8(data: bytes, name: str) -> bytes:
+def _decode(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
     decoded = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    text = str(decoded).rstrip("\x1a")
-    if decoded is None or "\0" in text:
+    if decoded is None:
         raise ErstwhileError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252: save it as CSV in UTF-8."
         )
-    return (text if "\n" in text else text.replace("\r", "\n")).encode()
+    text = str(decoded).rstrip("\x1a\0")
+    if re.match(r"[^\r\n]*+\r++(?!\n)", text):  # Lines end in a bare carriage return.
+        text = re.sub(r"\r\n?", "\n", text)
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise ErstwhileError(
+            f"{name}, line {line} holds a NUL character, so the file is binary or damaged: "
+            "save it again as CSV in UTF-8."
+        )
+    return text
 
 
 def _find_layout(data: bytes) -> _Layout:

@@ -18,6 +18,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xls", ".ods", ".par
 ARCHIVE_SUFFIXES = {".gz", ".zip"}
 
 _PARQUET, _GZIP, _ZIP, _OLD_EXCEL = b"PAR1\x15", b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_SIGNATURE_BYTES = 16
 _NOT_TABLES = {
     b"%PDF": "a PDF",
     b"\x89PNG": "a picture",
@@ -47,7 +48,7 @@ def read_file(path: Path, name: str) -> dict[str, Records]:
                 return _read_unpacked(_gunzip(file, name), name)
             if file.peek().startswith(_ZIP):
                 return _read_zip(file, name)
-            return _read_unpacked(file.read(), name)
+            return _read_unpacked(io.BytesIO(file.read()), name)
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ErstwhileError(f"{name} is damaged or cut short: fetch it again.") from error
     except OSError as error:
@@ -56,19 +57,20 @@ def read_file(path: Path, name: str) -> dict[str, Records]:
         raise ErstwhileError(f"{name} does not fit in memory: split it.") from error
 
 
-def _read_unpacked(data: bytes, name: str) -> dict[str, Records]:
-    if not data or data.isspace():
+def _read_unpacked(content: io.BytesIO, name: str) -> dict[str, Records]:
+    start = content.getvalue()[:_SIGNATURE_BYTES]
+    if not start:
         raise ErstwhileError(f"{name} is empty: give a table with a header and records.")
     for signature, kind in _NOT_TABLES.items():
-        if data.startswith(signature):
+        if start.startswith(signature):
             raise ErstwhileError(f"{name} is {kind}: save the table as CSV, Excel or Parquet.")
-    if data.startswith(_PARQUET):
-        return {name: _read_parquet(data, name)}
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        if data.startswith(_ZIP):
-            _check_archive(zipfile.ZipFile(io.BytesIO(data)), name)
-        return read_workbook(data, name)
-    return {name: read_delimited(data, name)}
+    if start.startswith(_PARQUET):
+        return {name: _read_parquet(content.getvalue(), name)}
+    if start.startswith(_ZIP):
+        _check_archive(zipfile.ZipFile(content), name)
+    if start.startswith((_ZIP, _OLD_EXCEL)):
+        return read_workbook(content.getvalue(), name)
+    return {name: read_delimited(content, name)}
 
 
 def _read_parquet(source: Path | bytes, name: str) -> Records:
@@ -79,13 +81,13 @@ def _read_parquet(source: Path | bytes, name: str) -> Records:
     return Records(frame, pl.int_range(1, frame.height + 1, eager=True))
 
 
-def _gunzip(file: io.BufferedReader, name: str) -> bytes:
+def _gunzip(file: io.BufferedReader, name: str) -> io.BytesIO:
     unpacked = io.BytesIO()
     with gzip.open(file) as stream:
         while chunk := stream.read(2**24):
             unpacked.write(chunk)
             check_expansion(name, file.tell(), unpacked.tell())
-    return unpacked.getvalue()
+    return unpacked
 
 
 def _read_zip(file: io.BufferedReader, name: str) -> dict[str, Records]:
@@ -95,23 +97,19 @@ def _read_zip(file: io.BufferedReader, name: str) -> dict[str, Records]:
     if "xl/workbook.xml" in contents or "content.xml" in contents:
         file.seek(0)
         return read_workbook(file.read(), name)
-    members = [member for member in contents if _is_table_member(PurePath(member))]
+    members = [member for member in contents if is_table_name(PurePath(member), TABLE_SUFFIXES)]
     if not members:
         raise ErstwhileError(f"{name} holds no table: give a CSV, Excel or Parquet file.")
     tables: dict[str, Records] = {}
     for member in members:
         label = name if len(members) == 1 else f"{name}/{member}"
         try:
-            tables |= _read_unpacked(archive.read(member), label)
+            tables |= _read_unpacked(io.BytesIO(archive.read(member)), label)
         except (RuntimeError, NotImplementedError) as error:
             raise ErstwhileError(
                 f"{name} has a password or an unusual compression: unpack it first."
             ) from error
     return tables
-
-
-def _is_table_member(member: PurePath) -> bool:
-    return is_table_name(member, TABLE_SUFFIXES)
 
 
 def _check_archive(archive: zipfile.ZipFile, name: str) -> None:

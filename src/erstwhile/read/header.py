@@ -30,9 +30,10 @@ def find_header(rows: Sequence[Row]) -> int:
     for index, count in enumerate(filled[:-1]):
         below = sorted(filter(None, filled[index + 1 :]))
         usual = below[len(below) * 3 // 4] if below else 0
-        set_apart = filled[index + 1] == 0 or count == 1
+        is_comment = count and (rows[index][0] or "").startswith("# ")
+        set_apart = is_comment or (count == 2 and filled[index + 1] == 0)
         is_title = count < usual and (set_apart or 2 * count <= usual)
-        if count and not is_title and not (rows[index][0] or "").startswith("# "):
+        if count and not is_title:
             return index
     return max(len(rows) - 1, 0)
 

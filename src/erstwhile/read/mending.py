@@ -6,7 +6,7 @@ import re
 from erstwhile.errors import ErstwhileError
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
-_LINE_END = re.compile(rb"\r*\n|\Z")
+_LINE_END = re.compile(rb"\r*(?:\n|\Z)")
 _CRLF = re.compile(rb"\r\n|\Z")
 
 
@@ -20,11 +20,12 @@ def regular_record_pattern(separator: str, width: int) -> str:
 class Mender:
     """Reads a record in each plausible way until it has as many cells as the header."""
 
-    def __init__(self, separator: str, width: int, *, crlf: bool) -> None:
+    def __init__(self, separator: str, header: list[str], *, crlf: bool) -> None:
         self.separator = separator.encode()
-        self.width = width
+        self.width = len(header)
+        self.named_width = max((at for at, name in enumerate(header, 1) if name), default=1)
         self.crlf = crlf
-        regular = regular_record_pattern(separator, width).replace("]*", "]*+")
+        regular = regular_record_pattern(separator, self.width).replace("]*", "]*+")
         self._regular_run = re.compile(rf"(?:{regular}\r?\n)*+".encode())
         between = re.escape(self.separator)
         cell_end = rb"(?=%b|\r*\n|\Z)" % between
@@ -69,13 +70,14 @@ class Mender:
 
     def _split_by_quotes(self, data: bytes, start: int) -> tuple[list[bytes], int]:
         cells = []
-        while cell := self._cell.match(data, start):
+        while True:
+            cell = self._cell.match(data, start)
+            assert cell
             quoted = cell[1]
             cells.append(quoted[1:-1].replace(b'""', b'"') if quoted else _unwrap(cell[0]))
             if end := _LINE_END.match(data, cell.end()):
                 return cells, end.end()
             start = cell.end() + 1
-        raise AssertionError("the cell pattern matches everywhere")
 
     def _split_line(self, line: bytes) -> list[bytes]:
         cells, _ = self._split_by_quotes(line.replace(b"\n", b"\0"), 0)
@@ -91,7 +93,7 @@ class Mender:
         return whole_rows and (self.width > 3 or b'"' in lines[0])
 
     def _fits(self, cells: list[bytes]) -> bool:
-        surplus = cells[self.width :] if len(cells) >= self.width else cells
+        surplus = cells[self.width :] if len(cells) >= self.named_width else cells
         return not any(cell.strip() for cell in surplus)
 
     def _squared(self, cells: list[bytes]) -> list[bytes]:

@@ -1,0 +1,1 @@
+"""The tables, baseline and runner behind the published figures."""
