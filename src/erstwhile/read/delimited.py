@@ -17,6 +17,7 @@ from erstwhile.read.mending import Mender, regular_record_pattern
 
 SEPARATORS = "\t;,|"
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ANY_MESS = 10.0  # Names and codes look messy to a detector that expects prose.
 _HEAD_BYTES = 2**20
 
 
@@ -55,7 +56,9 @@ def read_delimited(content: io.BytesIO, name: str) -> Records:
 def _decode(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    decoded = from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=_ANY_MESS, preemptive_behaviour=False
+    ).best()
     if decoded is None:
         raise ErstwhileError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252: save it as CSV in UTF-8."
@@ -103,7 +106,7 @@ def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:
 def _parse_if_regular(data: bytes, layout: _Layout, name: str) -> pl.DataFrame | None:
     """The rows under the header, if the file is standard CSV in UTF-8."""
     above = data[: layout.body_start]
-    if not layout.header or b"\0" in data or re.search(rb"\r[^\r\n]", above):
+    if not layout.header or b"\0" in data or re.search(rb"\r[^\n]", above):
         return None
     check_column_count(name, len(layout.header))
     try:

@@ -6,12 +6,29 @@ from datetime import date
 
 import polars as pl
 
-from erstwhile.records.months import MONTH_NUMBERS
+from erstwhile.records.months import ENGLISH_MONTH, MONTH_NUMBERS, ROMAN_MONTHS
 
-_YEARS = (1000, 2999)
+_YEARS = (100, 2999)
+_LIKELY_YEARS = (1800, 2100)
 _SERIAL_DAY_ZERO = date(1899, 12, 30)
 _LAST_SERIAL_DAY = 73_050  # The end of 2099.
-_TIME = r"(?:t|\s+|:)\d{1,2}:\d\d.*$|t\d{4,6}(?:[.z+-].*)?$"
+_CLOCK = r"[t\s:]\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:[\sa-z]*[+-]\d\d:?\d{0,2})?"
+_COMPACT_CLOCK = r"(\d{8})t\d{4}.*$"
+
+_YEAR, _MONTH, _DAY = "(?:1[5-9]|20)[0-9]{2}", "(?:0[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
+_GAP = "[-_. ]"
+_DATE_IN_NAME = "(?<![0-9])(?:{})(?![0-9])".format(
+    "|".join(
+        [
+            f"{_YEAR}{_MONTH}[0-3][0-9]",
+            f"{_YEAR}{_GAP}?{_MONTH}(?:{_GAP}[0-3][0-9])?",
+            f"{_DAY}{_GAP}{_DAY}{_GAP}{_YEAR}(?!{_GAP}{_MONTH}(?![0-9]))",
+            f"(?:{_DAY}{_GAP}?)?(?<![a-z]){ENGLISH_MONTH}{_GAP}?{_YEAR}",
+            f"(?<![a-z]){ENGLISH_MONTH}{_GAP}{_DAY},?{_GAP}{_YEAR}",
+            f"{_YEAR}(?:{_GAP}?{ENGLISH_MONTH}(?![a-z]))?",
+        ]
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +57,7 @@ def parse_dates(
     first, second = pl.col("first"), pl.col("second")
     only_day_first = first.is_between(13, 31) & second.is_between(1, 12)
     only_month_first = second.is_between(13, 31) & first.is_between(1, 12)
-    either = (first <= 12) & (second <= 12) & (first != second)
+    either = first.is_between(1, 12) & second.is_between(1, 12) & (first != second)
     ambiguous = False
     if day_first is None:
         for_day, for_month, undecided, dotted = fields.select(
@@ -63,14 +80,12 @@ def parse_dates(
 def _fields(values: pl.Series) -> pl.DataFrame:
     """The year as text, then either month and day, or `first` and `second` in unknown order."""
     text, name = pl.col("text"), pl.col("name")
-    words = text.str.extract_all(r"\p{L}{3,}")
-    month = pl.element().replace_strict(MONTH_NUMBERS, default=None, return_dtype=pl.Int32)
-    numbers = text.str.extract_all(r"[0-9]+")
     tokens = (
         pl.DataFrame({"text": values.cast(pl.String)})
-        .select(_without_serial_days(_plain(text)).alias("text"))
+        .select(_plain(text))
+        .select(text=_without_serial_days(text))
         .with_columns(text=_spaced(text))
-        .with_columns(name=words.list.eval(month).list.drop_nulls().list.first(), numbers=numbers)
+        .with_columns(name=_named_month(text), numbers=text.str.extract_all(r"[0-9]+"))
         .select(
             text,
             name,
@@ -80,6 +95,8 @@ def _fields(values: pl.Series) -> pl.DataFrame:
     )
     a, b, c, count = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("count")
     named, three, two = name.is_not_null(), count == 3, count == 2
+    all_short = ~named & three & _is_short(a) & _is_short(b) & _is_short(c)
+    short_years_lead = (all_short & _is_year(a)).sum() > (all_short & _is_year(c)).sum()
     # Each spelling, as its test and the fields that it gives. The first that fits is taken.
     spellings = [
         (named & two & _is_year(a) & _is_short(b), {"year": a, "month": name, "day": b}),
@@ -87,6 +104,7 @@ def _fields(values: pl.Series) -> pl.DataFrame:
         (named & (count == 1) & _is_year(a), {"year": a, "month": name}),
         (named & (count == 1) & _is_short(a), {"month": name, "day": a}),
         (~named & three & _is_year(a) & _is_short(b) & _is_short(c), _year_first(a, b, c)),
+        (all_short & short_years_lead & ~_is_year(c), _year_first(a, b, c)),
         (~named & three & _is_short(a) & _is_short(b), {"year": c, "first": a, "second": b}),
         (two & _is_long(a) & _is_short(b), {"year": a, "month": b}),
         (two & _is_short(a) & _is_long(b), {"year": b, "month": a}),
@@ -111,12 +129,22 @@ def _first_fitting(spellings: list[tuple[pl.Expr, dict[str, pl.Expr]]], field: s
     return chosen
 
 
+def _named_month(text: pl.Expr) -> pl.Expr:
+    month = pl.element().replace_strict(MONTH_NUMBERS, default=None, return_dtype=pl.Int32)
+    # The last, since a weekday comes first and may look like a month: "mar. 3 mayo".
+    in_words = text.str.extract_all(r"\p{L}{3,}").list.eval(month).list.drop_nulls().list.last()
+    roman = text.str.extract(r"\d\W+([ivx]+)\W+\d")
+    return in_words.fill_null(roman.replace_strict(ROMAN_MONTHS, default=None))
+
+
 def _plain(text: pl.Expr) -> pl.Expr:
     """Lower case, without accents, a time of day, or the .0 of a number."""
     folded = text.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"\p{M}", "")
     return (
         folded.str.strip_chars()
-        .str.replace(_TIME, "")
+        .str.replace(_CLOCK, "")
+        .str.replace(_COMPACT_CLOCK, "$1")
+        .str.replace(r"^[0\W]+$", "")
         .str.replace(r"^([0-9]+)\.0$", "$1")
         .str.replace(r"(^|\D)([0-9]{1,2}\D.*[0-9]{4})/[0-9]{1,2}$", "$1$2")  # 11 Feb 1731/32
         .str.replace_all(r"[?x]{2}", "00")
@@ -130,7 +158,7 @@ def _without_serial_days(text: pl.Expr) -> pl.Expr:
     # Smaller numbers are days too (before mid-1927) where most of the column is days.
     column_of_days = five_digits.sum() * 2 > text.count()
     is_day = five_digits | (
-        column_of_days & number.is_between(61, 9_999) & ~number.is_between(1800, 2100)
+        column_of_days & number.is_between(61, 9_999) & ~number.is_between(*_LIKELY_YEARS)
     )
     day = pl.lit(_SERIAL_DAY_ZERO) + pl.duration(days=number)
     return pl.when(is_day).then(day.dt.to_string("%Y-%m-%d")).otherwise(text)
@@ -139,12 +167,21 @@ def _without_serial_days(text: pl.Expr) -> pl.Expr:
 def _spaced(text: pl.Expr) -> pl.Expr:
     """Put separators into dates written as digits only."""
     year = r"(1[0-9]{3}|2[01][0-9]{2})"
-    return (
+    year_and_month = r"^((?:1[5-9]|20)[0-9]{2})(0[0-9]|1[0-2])$"
+    spaced = (
         text.str.replace(r"^([0-9]{8})[0-9]{6}$", "$1")
         .str.replace(r"^([0-9])([0-9]{2}(?:1[5-9]|20)[0-9]{2})$", "0$1$2")
         .str.replace(r"^([0-3][0-9])([0-3][0-9])((?:1[3-9]|20)[0-9]{2})$", "$1/$2/$3")
         .str.replace(rf"^{year}([0-9]{{2}})([0-9]{{2}})$", "$1-$2-$3")
-        .str.replace(r"^((?:1[5-9]|20)[0-9]{2})(0[0-9]|1[0-2])$", "$1-$2")
+    )
+    six_digits = r"^([0-9]{2})([0-9]{2})([0-9]{2})$"
+    mostly_months = (
+        2 * text.str.contains(year_and_month).sum() > text.str.contains(six_digits).sum()
+    )
+    return (
+        pl.when(mostly_months)
+        .then(spaced.str.replace(year_and_month, "$1-$2"))
+        .otherwise(spaced.str.replace(six_digits, "$1/$2/$3"))
     )
 
 
@@ -192,27 +229,23 @@ def _usable(parts: pl.DataFrame) -> pl.DataFrame:
     return parts.with_columns(pl.when(day.is_between(1, month_length)).then(day)).cast(pl.Int32)
 
 
-_DATE_IN_NAME = re.compile(
-    r"(?<![0-9])(1[5-9][0-9]{2}|20[0-9]{2})"
-    r"(?:([-_. ]?)(0[1-9]|1[0-2])(?:\2(0[1-9]|[12][0-9]|3[01]))?)?(?![0-9])"
-)
-
-
 def date_in_name(file_name: str) -> str | None:
     """The one date, month or year in a file's name, in ISO form.
+
+    Where day and month could be in either order, only the year is given.
 
     >>> date_in_name("VR_Snapshot_20120101.zip"), date_in_name("members_2019_03.csv")
     ('2012-01-01', '2019-03')
     """
-    found = {
-        "-".join(filter(None, (year, month, day)))
-        for year, _, month, day in _DATE_IN_NAME.findall(file_name)
-    }
-    if len(found) != 1:
-        return None
-    written = found.pop()
-    try:
-        date.fromisoformat(f"{written}-01-01"[:10])
-    except ValueError:
-        return None
-    return written
+    found = {_iso(written) for written in re.findall(_DATE_IN_NAME, file_name.lower())} - {""}
+    finest = max(found, key=len, default=None)
+    return finest if finest and all(map(finest.startswith, found)) else None
+
+
+def _iso(written: str) -> str:
+    parsed = parse_dates(pl.Series([written]))
+    year, *rest = parsed.parts.row(0)
+    if year is None:
+        return ""
+    known = [] if parsed.ambiguous else [f"{part:02}" for part in rest if part]
+    return "-".join([str(year), *known])

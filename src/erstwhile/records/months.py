@@ -33,3 +33,13 @@ def _month_numbers() -> dict[str, int]:
 
 MONTH_NUMBERS = _month_numbers()
 """Each name, and each abbreviation that fits only one month."""
+
+ROMAN_MONTHS = {
+    numeral: number
+    for number, numeral in enumerate(
+        ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"], start=1
+    )
+}
+
+ENGLISH_MONTH = "(?:{})".format("|".join(f"{names.split()[0]}|{names[:3]}" for names in _NAMES))
+"""A pattern for file names, where other languages' abbreviations are too often words."""

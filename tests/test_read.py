@@ -1,0 +1,265 @@
+import csv
+import gzip
+import io
+import zipfile
+from datetime import date, datetime
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xlsxwriter
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from erstwhile.errors import ErstwhileError
+from erstwhile.read import limits
+from erstwhile.read.tables import read_tables
+
+HEADER = ["id", "given", "surname", "zip"]
+ROWS = [
+    ("007", "José", "Null", "02134"),
+    ("008", "Zoë", "NA", None),
+    ("009", "François", "Müller", "27514"),
+]
+quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+
+
+def text(separator=",", newline="\n"):
+    return "".join(separator.join(c or "" for c in row) + newline for row in [HEADER, *ROWS])
+
+
+def read(folder, content, name="people.csv"):
+    path = folder / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    (table,) = read_tables(path)
+    return table
+
+
+def zipped(**members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name.replace("_", "."), content)
+    return packed.getvalue()
+
+
+def workbook(**sheets):
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed, {"default_date_format": "dd/mm/yyyy"}) as book:
+        for title, rows in sheets.items():
+            sheet = book.add_worksheet(title)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return packed.getvalue()
+
+
+def parquet():
+    packed = io.BytesIO()
+    pl.DataFrame(ROWS, schema=HEADER, orient="row").write_parquet(packed)
+    return packed.getvalue()
+
+
+SAME_TABLE = {
+    "plain": text(),
+    "tabs": text("\t"),
+    "semicolons": text(";"),
+    "bars": text("|"),
+    "crlf": text(newline="\r\n"),
+    "cr": text(newline="\r"),
+    "cr-cr-lf": text(newline="\r\r\n"),
+    "no-last-newline": text().rstrip("\n"),
+    "bom": text().encode("utf-8-sig"),
+    "utf-16": text("\t", "\r\n").encode("utf-16"),
+    "utf-16-no-bom": text("\t", "\r\n").encode("utf-16-le"),
+    "windows": text(";").encode("cp1252"),
+    "sep-line": "sep=;\n" + text(";"),
+    "title": "Members, 2019\n\n" + text(";"),
+    "padded-title": "Members,,,\nExported,Monday,,\n,,,\n" + text(),
+    "empty-rows": "\n" + text(newline="\n\n") + ",,,\n  \n",
+    "separator-ends-every-line": text(newline=",\n"),
+    "separator-ends-the-header": text().replace("zip\n", "zip,\n"),
+    "surplus-empty-cells": text().replace("02134", "02134,,"),
+    "header-repeated": text().replace("008,", ",".join(HEADER) + "\n008,"),
+    "gzip": gzip.compress(text().encode()),
+    "zip": zipped(people_txt=text("\t").encode("utf-16"), layout_pdf="%PDF"),
+    "excel": workbook(people=[HEADER, *ROWS]),
+    "excel-with-notes": workbook(notes=[["Read me"], ["Draft"]], people=[["Title"], HEADER, *ROWS]),
+    "excel-in-zip": zipped(people_xlsx=workbook(people=[HEADER, *ROWS])),
+    "parquet": parquet(),
+    "parquet-in-gzip": gzip.compress(parquet()),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_every_form_gives_the_same_table(tmp_path, form):
+    table = read(tmp_path, SAME_TABLE[form])
+    assert (table.name, table.frame.columns, table.frame.rows()) == ("people.csv", HEADER, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("body", "cells"),
+    [
+        ("1,5'11\",x,y\n2,6'1\",x,y\n", ["5'11\"", "6'1\""]),
+        ('1,"Bob,x,y\n2,Al",x,y\n', ['"Bob', 'Al"']),
+        ('1,",x,y\n2,",x,y\n', ['"', '"']),
+        ('1,",",y\n', ['"']),
+        ('1,"Robert "Bob" Lee",x,y\n', ['Robert "Bob" Lee']),
+        ('1,"Bob" Lee,x,y\n', ['"Bob" Lee']),
+        ('1, "Lee, Bob" ,x,y\n', ["Lee, Bob"]),
+        ('1,"two\nlines, ""quoted""",x,y\n', ['two\nlines, "quoted"']),
+        ('1,"",x,y\n', [None]),
+    ],
+)
+def test_quotes_never_swallow_a_row(tmp_path, body, cells):
+    assert read(tmp_path, "id,a,b,c\n" + body).frame["a"].to_list() == cells
+
+
+def test_a_bare_line_feed_stays_in_its_cell_where_records_end_in_crlf(tmp_path):
+    content = 'id\tstreet\tcity\r\n1\t3 Moss Ln\nFlat 2\t"Denby"\r\n2\t9" Wharf\tCorlan\r\n'
+    assert read(tmp_path, content.encode("utf-16")).frame.rows() == [
+        ("1", "3 Moss Ln\nFlat 2", "Denby"),
+        ("2", '9" Wharf', "Corlan"),
+    ]
+
+
+def test_one_late_accent_in_a_windows_file(tmp_path):
+    content = "id,name\n" + "1,Ann Lee\n" * 20_000 + "2,Núñez\n"
+    assert read(tmp_path, content.encode("cp1252")).frame["name"][-1] == "Núñez"
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (",name,name,name_2", ["column_1", "name", "name_3", "name_2"]),
+        (" a ,*,^b$,# of visits", ["a", "*", "^b$", "# of visits"]),
+        ("# id,a,b,c", ["# id", "a", "b", "c"]),
+    ],
+)
+def test_columns_get_distinct_names(tmp_path, header, names):
+    frame = read(tmp_path, f"{header}\n\nw,x,y,z\n").frame
+    assert (frame.columns, frame.rows()) == (names, [("w", "x", "y", "z")])
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["Title\n\na,b\nw,x\n\ny,z\n", workbook(s=[["Title"], [], ["a", "b"], "wx", [], "yz"])],
+    ids=["text", "excel"],
+)
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path, content):
+    table = read(tmp_path, content)
+    assert [table.row_name(0), table.row_name(1)] == ["people.csv, row 4", "people.csv, row 6"]
+
+
+def test_excel_numbers_and_dates_become_text(tmp_path):
+    rows = [["n", "when"], [1977, date(1961, 4, 28)], [123456789012, datetime(2020, 1, 2, 9, 30)]]
+    assert read(tmp_path, workbook(people=rows)).frame.rows() == [
+        ("1977", "1961-04-28"),
+        ("123456789012", "2020-01-02 09:30:00"),
+    ]
+
+
+REFUSED = {
+    "long-row": ("a,b\nw,x\nw,x,y\n", "row 3: the header has 2 cells but this row has 3"),
+    "short-row": ("a,b,c\nw,x,\n\nw,x\n", "row 4: the header has 3 cells but this row has 2"),
+    "no-header": ("r1,Ann,1961-04-28\nr2,Bob,1972-03-26\n", "add a header row"),
+    "empty": ("", "is empty"),
+    "blank": ("\n\n", "no header row"),
+    "no-rows": ("a,b\n,\n", "no rows"),
+    "pdf": ("%PDF-1.7\n", "is a PDF"),
+    "binary": (bytes(range(256)) * 9, "CSV in UTF-8"),
+    "nul": (text().replace("Null", "Nu\0ll"), "line 2 holds a NUL"),
+    "cut-gzip": (gzip.compress(text().encode())[:-12], "cut short"),
+    "cut-zip": (zipped(a_csv=text())[:-30], "cut short"),
+    "cut-parquet": (parquet()[:-20], "cut short"),
+    "zip-of-other-things": (zipped(a_pdf="%PDF"), "holds no table"),
+    "long-cell": ("a,b\nw,x\ny," + "z" * 1_000_001, "row 3: the cell in 'b' is over the limit"),
+    "many-columns": ("a," * 10_001 + "\n" + "b," * 10_001, "over the limit of 10,000"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_a_refusal_is_one_line_that_names_the_file_and_the_cause(tmp_path, fault):
+    content, cause = REFUSED[fault]
+    with pytest.raises(ErstwhileError, match=f"^people.csv.*{cause}.*$"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped(a_csv=data)])
+def test_an_archive_that_expands_too_far_is_refused(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(limits, "FREE_UNPACKED_BYTES", 1000)
+    with pytest.raises(ErstwhileError, match="unpacks to over 200 times"):
+        read(tmp_path, pack(b"a" * 1_000_000))
+
+
+def test_folders_patterns_and_lists(tmp_path):
+    for name in ("2019/a.csv", "2019/b[1].csv", "2019/.a.csv", "2019/notes.md", "2020/a.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text().encode())
+
+    def names(source):
+        return [table.name for table in read_tables(source)]
+
+    frame = pl.DataFrame({"a": [1]})
+    assert names(tmp_path / "2019") == ["a.csv", "b[1].csv"]
+    assert names(f"{tmp_path}/*/a.csv") == ["2019/a.csv", "2020/a.csv"]
+    assert names([frame, tmp_path / "2019/b[1].csv", frame]) == ["table", "b[1].csv", "table 2"]
+    for source, cause in [
+        (tmp_path / "c.csv", "No such file"),
+        (tmp_path, "holds no CSV"),
+        ([tmp_path / "2020", tmp_path / "2020/a.csv"], "more than once"),
+        ([], "No input"),
+        (3, "give a path"),
+    ]:
+        with pytest.raises(ErstwhileError, match=cause):
+            read_tables(source)
+
+
+def test_each_sheet_and_each_member_is_a_table(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(workbook(old=[HEADER, *ROWS], new=[HEADER, *ROWS], blank=[]))
+    (tmp_path / "b.zip").write_bytes(zipped(old_csv=text(), new_csv=text()))
+    names = [table.name for table in read_tables(tmp_path)]
+    assert names == ["a.xlsx [old]", "a.xlsx [new]", "b.zip/new.csv", "b.zip/old.csv"]
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
+def test_frames_keep_their_types(kind):
+    (table,) = read_tables(kind({"age": [30, 41], "name": ["Ann", None]}))
+    assert table.frame.rows() == [(30, "Ann"), (41, None)]
+    assert (table.path, table.row_name(1)) == (None, "table, row 2")
+
+
+def test_pandas_with_a_named_index_and_mixed_values():
+    frame = pd.DataFrame({0: [2134, "N1 9GU", None]}, index=pd.Index(list("abc"), name="id"))
+    (table,) = read_tables(frame)
+    assert table.frame.to_dict(as_series=False) == {
+        "id": list("abc"),
+        "0": ["2134", "N1 9GU", None],
+    }
+
+
+@quick
+@given(
+    st.lists(st.lists(st.text('ab é,;\t"\n', max_size=4), min_size=2, max_size=2), min_size=1),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_comes_back(tmp_path_factory, cells, separator, quoting):
+    # Quoted, a cell that starts with the separator and spans lines is the same as ditto marks.
+    assume(not any(cell.startswith(separator) and "\n" in cell for row in cells for cell in row))
+    rows = [[f"r{number}", *row] for number, row in enumerate(cells)]
+    written = io.StringIO()
+    csv.writer(written, delimiter=separator, quoting=quoting).writerows([["id", "x", "y"], *rows])
+    frame = read(tmp_path_factory.getbasetemp(), written.getvalue()).frame
+    assert frame.fill_null("").rows() == list(map(tuple, rows))
+
+
+@quick
+@given(st.binary(max_size=40) | st.text('a1,;"\r\n \ufeff', max_size=30))
+def test_any_bytes_give_text_or_our_error(tmp_path_factory, content):
+    try:
+        frame = read(tmp_path_factory.getbasetemp(), content).frame
+    except ErstwhileError as error:
+        assert "\n" not in str(error)
+    else:
+        assert set(frame.dtypes) == {pl.String}
