@@ -123,6 +123,10 @@ def test_a_bare_line_feed_stays_in_its_cell_where_records_end_in_crlf(tmp_path):
     ]
 
 
+def test_another_separator_within_cells_does_not_make_the_header_a_title(tmp_path):
+    assert read(tmp_path, 'id,x,y\nr0,";a\n",";\n"\n').frame.rows() == [("r0", ";a\n", ";\n")]
+
+
 def test_one_late_accent_in_a_windows_file(tmp_path):
     content = "id,name\n" + "1,Ann Lee\n" * 20_000 + "2,Núñez\n"
     assert read(tmp_path, content.encode("cp1252")).frame["name"][-1] == "Núñez"
@@ -174,6 +178,7 @@ REFUSED = {
     "cut-parquet": (parquet()[:-20], "cut short"),
     "zip-of-other-things": (zipped(a_pdf="%PDF"), "holds no table"),
     "long-cell": ("a,b\nw,x\ny," + "z" * 1_000_001, "row 3: the cell in 'b' is over the limit"),
+    "far-off-cell": (workbook(s=[["a"] * 9000, *[[]] * 29_998, ["b"]]), "reaches MHD30000"),
     "many-columns": ("a," * 10_001 + "\n" + "b," * 10_001, "over the limit of 10,000"),
 }
 

@@ -83,7 +83,7 @@ def _find_layout(data: bytes) -> _Layout:
     head = io.BytesIO(data[start : start + _HEAD_BYTES])
     lines = list(islice(head, ROWS_SEARCHED))
     layouts = [_layout_with(separator, lines, start) for separator in separators]
-    return max(layouts, key=lambda layout: layout.rows_that_fit)
+    return max(layouts, key=lambda layout: (layout.rows_that_fit, -layout.header_row))
 
 
 def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:

@@ -1,16 +1,21 @@
 """Read the sheets of a workbook, with every value as text."""
 
+import io
+import re
+import zipfile
+
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.read.header import ROWS_SEARCHED, Records, find_header, records_under
-from erstwhile.read.limits import check_column_count
+from erstwhile.read.limits import MAX_SHEET_CELLS, check_column_count
 
 
 def read_workbook(data: bytes, name: str) -> dict[str, Records]:
     """The sheets that hold records, named after the sheet when there are several."""
     import fastexcel
 
+    _check_extent(data, name)
     sheets = {}
     try:
         workbook = fastexcel.read_excel(data)
@@ -28,6 +33,24 @@ def read_workbook(data: bytes, name: str) -> dict[str, Records]:
     if not sheets:
         raise ErstwhileError(f"{name} has no rows: give a table with a header and records.")
     return sheets if len(sheets) > 1 else {name: next(iter(sheets.values()))}
+
+
+def _check_extent(data: bytes, name: str) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell can exhaust memory."""
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    for member in archive.namelist():
+        with archive.open(member) as part:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096))
+        if corner:
+            letters, rows = corner[1].decode(), int(corner[2])
+            columns = sum((ord(x) - ord("A") + 1) * 26**at for at, x in enumerate(letters[::-1]))
+            if rows * columns > MAX_SHEET_CELLS:
+                raise ErstwhileError(
+                    f"{name} has a sheet that reaches {letters}{rows}, over the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells: delete the rows and columns beyond the table."
+                )
 
 
 def _sheet_records(grid: pl.DataFrame, name: str) -> Records:

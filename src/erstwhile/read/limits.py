@@ -6,6 +6,7 @@ from erstwhile.errors import ErstwhileError
 
 MAX_COLUMNS = 10_000
 MAX_CELL_BYTES = 1_000_000
+MAX_SHEET_CELLS = 200_000_000
 FREE_UNPACKED_BYTES = 256 * 2**20
 MAX_EXPANSION = 200
 
