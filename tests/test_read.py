@@ -250,8 +250,9 @@ def test_pandas_with_a_named_index_and_mixed_values():
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, cells, separator, quoting):
-    # Quoted, a cell that starts with the separator and spans lines is the same as ditto marks.
-    assume(not any(cell.startswith(separator) and "\n" in cell for row in cells for cell in row))
+    # A cell whose opening quote would stand alone can be byte for byte a pair of ditto marks.
+    spanning = [cell for row in cells for cell in row if "\n" in cell and separator in cell]
+    assume(not any(cell.startswith((separator, "\n")) for cell in spanning))
     rows = [[f"r{number}", *row] for number, row in enumerate(cells)]
     written = io.StringIO()
     csv.writer(written, delimiter=separator, quoting=quoting).writerows([["id", "x", "y"], *rows])
