@@ -27,7 +27,7 @@ class _Layout:
     header: list[str]
     header_row: int
     body_start: int
-    rows_that_fit: int
+    share_that_fits: float
 
 
 def read_delimited(content: io.BytesIO, name: str) -> Records:
@@ -83,7 +83,7 @@ def _find_layout(data: bytes) -> _Layout:
     head = io.BytesIO(data[start : start + _HEAD_BYTES])
     lines = list(islice(head, ROWS_SEARCHED))
     layouts = [_layout_with(separator, lines, start) for separator in separators]
-    return max(layouts, key=lambda layout: (layout.rows_that_fit, -layout.header_row))
+    return max(layouts, key=lambda layout: (layout.share_that_fits, -layout.header_row))
 
 
 def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:
@@ -100,7 +100,7 @@ def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:
     header = rows[index]
     fitting = sum(len(row) == len(header) for row in rows[index:]) if len(header) > 1 else 0
     body_start = start + sum(map(len, lines[: lines_read[index]]))
-    return _Layout(separator, header, index + 1, body_start, fitting)
+    return _Layout(separator, header, index + 1, body_start, fitting / len(rows))
 
 
 def _parse_if_regular(data: bytes, layout: _Layout, name: str) -> pl.DataFrame | None:
