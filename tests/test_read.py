@@ -72,6 +72,7 @@ SAME_TABLE = {
     "bom": text().encode("utf-8-sig"),
     "utf-16": text("\t", "\r\n").encode("utf-16"),
     "utf-16-no-bom": text("\t", "\r\n").encode("utf-16-le"),
+    "utf-16-big-endian": ("\ufeff" + text()).encode("utf-16-be"),
     "windows": text(";").encode("cp1252"),
     "sep-line": "sep=;\n" + text(";"),
     "title": "Members, 2019\n\n" + text(";"),

@@ -16,7 +16,7 @@ from erstwhile.read.limits import check_column_count
 from erstwhile.read.mending import Mender, regular_record_pattern
 
 SEPARATORS = "\t;,|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _ANY_MESS = 10.0  # Names and codes look messy to a detector that expects prose.
 _HEAD_BYTES = 2**20
 
