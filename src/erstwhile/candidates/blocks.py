@@ -4,46 +4,62 @@ Records are grouped by one key, and a block that is too large is split by each l
 A pair belongs to the block reached through its first agreeing keys, so it is found only once.
 """
 
-from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.candidates.keys import Keys
-from erstwhile.kernels import Array, in_threads, inline, kernel
+from erstwhile.candidates.keys import MOST_KEYS, Keys
+from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order
+from erstwhile.records.coded import MISSING
 
-Kept = TypeVar("Kept")
-
-_DEEPEST = 4
+PATTERNS = 4 << MOST_KEYS
+"""A pair's pattern says which keys agree, and roughly how many are missing."""
+DEEPEST = 4
 _ENTRIES_A_TASK = 20_000
 _NEIGHBOURS = 2
-"""In a block that cannot be split further, each record meets only this many of the next."""
 
 
-def search_blocks(keys: Keys, largest: int, keep: Callable[[Array], Kept]) -> list[Kept]:
-    """Call `keep` on batches of pairs, each pair a row of two records, the earlier first."""
-    size = int(keys.values.max()) + 1
+class _Space(NamedTuple):
+    members: Array
+    blocks: Array
+    """A stack of (start in `members`, stop, a bit for each key on its path, last key)."""
+    counts: Array
+
+
+def search_blocks(keys: Keys, largest: int, wanted: Array, paths: Array, stride: int = 1) -> Array:
+    """Rows of (earlier record, later record, pattern), for pairs whose pattern is `wanted`.
+
+    Only the `paths` of keys that are marked are followed. A `stride` above 1 searches
+    only that fraction of the first blocks.
+    """
+    size = keys.size
 
     def partition(root: int) -> list[tuple[int, Array]]:
-        key = keys.values[:, root]
-        entries = np.sort(key.astype(np.int64) << 32 | np.arange(len(key)))
-        entries = entries[np.searchsorted(entries, 0) :]
-        cuts = np.unique(np.searchsorted(entries, entries[::_ENTRIES_A_TASK] >> 32 << 32))
-        return [(root, part.astype(np.int32)) for part in np.split(entries, cuts[1:]) if len(part)]
+        key = keys.columns[root]
+        is_searched = np.zeros(size + 1, bool)
+        is_searched[:size:stride] = True
+        entries = np.flatnonzero(is_searched[key])
+        entries = entries[stable_order(key[entries])]
+        cuts = np.unique(np.searchsorted(key[entries], key[entries[::_ENTRIES_A_TASK]]))
+        return [(root, part) for part in np.split(entries, cuts[1:]) if len(part)]
 
-    def search(task: tuple[int, Array]) -> Kept:
+    def search(task: tuple[int, Array]) -> Array:
         root, entries = task
-        values, record = keys.values.take(entries, axis=0), keys.record[entries].astype(np.int32)
-        room = len(entries) * (_DEEPEST * values.shape[1] + 1)
-        members, blocks = np.empty(room, np.int32), np.empty((room // 2 + 1, 4), np.int32)
-        counts = np.zeros(size, np.int32)
-        pairs = np.empty((len(entries) * largest, 2), np.int32)
-        while (found := _search(values, record, root, largest, members, blocks, counts, pairs)) > len(pairs):
-            pairs = np.empty((found, 2), np.int32)
-        return keep(pairs[:found])
+        values, record = keys.values.take(entries, axis=0), keys.record[entries]
+        room = len(entries) * (DEEPEST * MOST_KEYS + 1)
+        space = _Space(
+            np.empty(room, np.int32), np.empty((room, 4), np.int32), np.zeros(size, np.int32)
+        )
+        found = len(entries) * largest
+        while True:
+            pairs = np.empty((found, 3), np.int32)
+            found = _search(values, record, root, largest, wanted, paths, space, pairs)
+            if found <= len(pairs):
+                return pairs[:found].copy()
 
-    tasks = [task for part in in_threads(partition, range(keys.roots)) for task in part]
-    return in_threads(search, tasks)
+    roots = [root for root in range(len(keys.columns)) if paths[1 << root]]
+    tasks = [task for part in in_threads(partition, roots) for task in part]
+    return np.concatenate([np.zeros((0, 3), np.int32), *in_threads(search, tasks)])
 
 
 @kernel
@@ -52,64 +68,72 @@ def _search(
     record: Array,
     root: int,
     largest: int,
-    members: Array,
-    blocks: Array,
-    counts: Array,
+    wanted: Array,
+    paths: Array,
+    space: _Space,
     pairs: Array,
 ) -> int:
     """Fill `pairs` as far as it has room, and return how many there are."""
-    found, keys = 0, values.shape[1]
+    members, blocks = space.members, space.blocks
     for i in range(len(values)):
         members[i] = i
-    waiting, _ = _split(values, 0, len(values), root, 0, len(values), members, blocks, 0, counts)
+    found, waiting = 0, _split(values, 0, len(values), root, 0, len(values), space, 0)
     while waiting:
         waiting -= 1
         start, stop, path, last = blocks[waiting]
-        depth = 0
-        for key in range(keys):
-            depth += path >> key & 1
         reach = stop - start
         if reach > largest:
-            can_split = depth < _DEEPEST and last < keys - 1
-            reach = 0 if can_split else _NEIGHBOURS
-            top = stop
-            for key in range(last + 1, keys if can_split else 0):
-                before = top
-                waiting, top = _split(values, start, stop, key, path, top, members, blocks, waiting, counts)
-                if top - before == stop - start == blocks[waiting - 1, 1] - blocks[waiting - 1, 0]:
-                    break  # all agree on this key, so every pair lies in that one block
+            depth = 0
+            for key in range(MOST_KEYS):
+                depth += path >> key & 1
+            # A block that stays large is of near-identical records: each meets only the next few.
+            reach = largest if depth == DEEPEST else 0
+            first, top = waiting, stop
+            for key in range(last + 1, 0 if reach else MOST_KEYS):
+                if not paths[path | 1 << key]:
+                    continue
+                before, waiting = (
+                    waiting,
+                    _split(values, start, stop, key, path, top, space, waiting),
+                )
+                if waiting > before:
+                    top = blocks[waiting - 1, 1]
+                    if top - blocks[waiting - 1, 0] == stop - start:
+                        break  # all agree on this key, so every pair lies in that one block
+            if waiting == first:
+                reach = max(reach, _NEIGHBOURS)
+        earlier_keys = (1 << last) - 1 & ~path
         for i in range(start, stop):
             for j in range(i + 1, min(i + 1 + reach, stop)):
-                a, b = record[members[i]], record[members[j]]
-                if a != b and _belongs(values[members[i]], values[members[j]], path, last):
+                pattern = _pattern(values, members[i], members[j])
+                if pattern & earlier_keys == 0 and wanted[pattern]:
+                    a, b = record[members[i]], record[members[j]]
                     if found < len(pairs):
-                        pairs[found, 0], pairs[found, 1] = min(a, b), max(a, b)
-                    found += 1
+                        pairs[found, 0], pairs[found, 1], pairs[found, 2] = (
+                            min(a, b),
+                            max(a, b),
+                            pattern,
+                        )
+                    found += a != b
     return found
 
 
 @inline
-def _belongs(a: Array, b: Array, path: int, last: int) -> bool:
-    agreeing = 0
-    for key in range(last):
-        agreeing |= ((a[key] == b[key]) & (a[key] >= 0)) << key
-    return agreeing & ~path == 0
+def _pattern(values: Array, a: int, b: int) -> int:
+    agreeing, missing = np.int32(0), np.int32(0)
+    for key in range(MOST_KEYS):
+        x, y = values[a, key], values[b, key]
+        agreeing |= np.int32((x == y) & (x >= 0)) << key
+        missing += np.int32((x == MISSING) | (y == MISSING))
+    return int(agreeing | min(int(missing + 1) // 2, 3) << MOST_KEYS)
 
 
 @inline
 def _split(
-    values: Array,
-    start: int,
-    stop: int,
-    key: int,
-    path: int,
-    top: int,
-    members: Array,
-    blocks: Array,
-    waiting: int,
-    counts: Array,
-) -> tuple[int, int]:
+    values: Array, start: int, stop: int, key: int, path: int, top: int, space: _Space, waiting: int
+) -> int:
     """Stack the blocks of two or more that `key` makes of `members[start:stop]`, from `top` on."""
+    members, blocks, counts = space
     for member in members[start:stop]:
         if values[member, key] >= 0:
             counts[values[member, key]] += 1
@@ -130,4 +154,4 @@ def _split(
         members[-count], counts[value] = member, count - 1
     for i in range(first, waiting):
         counts[values[members[blocks[i, 0]], key]] = 0
-    return waiting, top
+    return waiting

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, in_threads, spans
 from erstwhile.records.coded import MISSING, positions
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import NAME_PARTS, Kind
 
-_MOST_KEYS = 12
+MOST_KEYS = 12
+_UNUSED = -2
 _WEAKEST_ROOT = 0.02
 """A search starts from no key on which strangers agree more often than this."""
 
@@ -21,25 +22,35 @@ class Keys:
 
     values: Array
     record: Array
-    roots: int
+    columns: list[Array]
+    """The keys that a search may start from."""
+    size: int
+    """More than any value."""
 
 
 def choose_keys(records: Records, wanted: Array) -> Keys:
     """Keys for the `wanted` records, with a second entry for each name that seems misplaced."""
     fields = range(len(records.fields))
-    codes = {f: records.categories(f)[wanted] for f in fields}
-    record = wanted
-    for rows, names in _misplaced_names(records, codes):
-        record = np.concatenate([record, wanted[rows]])
-        codes = {f: np.concatenate([codes[f], names.get(f, codes[f][rows])]) for f in fields}
+    codes = {f: records.categories(f).take(wanted) for f in fields}
+    readings = _misplaced_names(records, codes)
+    record = np.concatenate([wanted, *(wanted[rows] for rows, _ in readings)])
+    for f, own in codes.items():
+        codes[f] = np.concatenate([own, *(names.get(f, own[rows]) for rows, names in readings)])
 
-    keys = [key for f in fields for key in _field_keys(records, f, codes)]
-    chances = [_agreement_chance(key) for key in keys]
+    keys = [
+        key for own in in_threads(lambda f: _field_keys(records, f, codes), fields) for key in own
+    ]
+    chances = in_threads(_agreement_chance, keys)
     order = [k for k in np.argsort(chances, kind="stable") if chances[k] < 0.3 or len(keys) < 4]
-    order = order[:_MOST_KEYS] or [int(np.argmin(chances))]
+    order = order[:MOST_KEYS] or [int(np.argmin(chances))]
     roots = sum(chances[k] < _WEAKEST_ROOT for k in order)
     roots = len(order) if len(wanted) < 1_000 else max(roots, 1)
-    return Keys(np.stack([keys[k] for k in order], axis=1).astype(np.int32), record, roots)
+    columns = [keys[k] for k in order]
+    values = np.full((len(record), MOST_KEYS), _UNUSED, np.int32)
+    for part in spans(len(record), 8_192):
+        values[part, : len(columns)] = np.array([column[part] for column in columns]).T
+    size = max(int(column.max()) for column in columns) + 1
+    return Keys(values, record.astype(np.int32), columns[:roots], size)
 
 
 def _field_keys(records: Records, f: int, codes: dict[int, Array]) -> list[Array]:
@@ -52,18 +63,19 @@ def _field_keys(records: Records, f: int, codes: dict[int, Array]) -> list[Array
         return [np.where(own < 0, MISSING, month * 32 + own)]
     if field.kind in (Kind.MONTH, Kind.SUFFIX, Kind.UNIT) or field.values is None:
         return []
-    if field.kind == Kind.GIVEN:
-        return [own, _derived(field.values.str.head(1), own)]
-    if field.kind == Kind.MIDDLE:
+    if field.kind in (Kind.GIVEN, Kind.MIDDLE):
         return [own, _derived(field.values.str.head(1), own)]
     if field.kind == Kind.FAMILY:
-        return [own, _derived(field.values.str.head(3), own), _derived(field.values.str.tail(3), own)]
+        return [
+            own,
+            _derived(field.values.str.head(3), own),
+            _derived(field.values.str.tail(3), own),
+        ]
     return [own]
 
 
 def _derived(text: pl.Series, codes: Array) -> Array:
-    derived: Array = np.append(positions(text, text.unique().sort()), MISSING)[codes]
-    return derived
+    return np.append(positions(text, text.unique().sort()), np.int32(MISSING)).take(codes)
 
 
 def _agreement_chance(key: Array) -> float:
@@ -75,9 +87,11 @@ def _agreement_chance(key: Array) -> float:
     return float(((counts * (counts - 1)).sum() / known**2) ** (known / len(key)) ** 0.5)
 
 
-def _misplaced_names(records: Records, codes: dict[int, Array]) -> list[tuple[Array, dict[int, Array]]]:
+def _misplaced_names(
+    records: Records, codes: dict[int, Array]
+) -> list[tuple[Array, dict[int, Array]]]:
     """Rows whose given or middle name is more often a family name, read as if it were one."""
-    given, middle, family = map(records.find, NAME_PARTS)
+    given, middle, _, family = map(records.find, NAME_PARTS)
     if family < 0 or given < 0:
         return []
     size = len(records.fields[family].values) + 1  # type: ignore[arg-type]
@@ -91,5 +105,7 @@ def _misplaced_names(records: Records, codes: dict[int, Array]) -> list[tuple[Ar
     readings = [(rows, {given: codes[family][rows], family: codes[given][rows]})]
     if middle >= 0:
         rows = rows_of_surnames(middle)
-        readings.append((rows, {family: codes[middle][rows], middle: np.full(len(rows), MISSING)}))
+        readings.append(
+            (rows, {family: codes[middle][rows], middle: np.full(len(rows), MISSING, np.int32)})
+        )
     return readings

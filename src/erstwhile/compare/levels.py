@@ -14,17 +14,15 @@ INITIAL = 8  # J, John; also a suffix against none
 SIMILAR = 9  # two edits, or the same consonant sounds
 OVERLAPPING = 10  # an uncommon word in common
 LOOSE = 11  # at most half of the letters edited
+MISPLACED_INITIAL = 12  # its initial is the other record's middle name
 
-# Years of birth, by the distance between them. From LATER_1 on, `level + 1` is as much earlier.
-WITHIN_6_MONTHS = 1
-WITHIN_9_MONTHS = 2
-WITHIN_A_YEAR = 3
-LATER_1 = 4
-LATER_2 = 6
-LATER_4 = 8
-WRONG_DIGIT = 10
-WITHIN_7_YEARS = 11
-WITHIN_12_YEARS = 12
+# Years of birth. Below WRONG_DIGIT, an odd level is later and the next is as much earlier.
+LATER_1 = 1
+LATER_2 = 3
+LATER_4 = 5
+LATER_7 = 7
+WRONG_DIGIT = 9
+WITHIN_12_YEARS = 10
 
 DIFFERENT = 13
 UNKNOWN = 14
@@ -32,10 +30,9 @@ UNKNOWN = 14
 
 TEXT_LEVELS = (
     "exact", "both_initials", "nickname", "typo", "shortened", "contained", "variant",
-    "misplaced", "initial", "similar", "overlapping", "loose",
+    "misplaced", "initial", "similar", "overlapping", "loose", "misplaced_initial",
 )  # fmt: skip
 YEAR_LEVELS = (
-    "exact", "within_6_months", "within_9_months", "within_a_year", "later_1", "earlier_1",
-    "later_2", "earlier_2", "later_4", "earlier_4", "wrong_digit", "within_7_years",
-    "within_12_years",
+    "exact", "later_1", "earlier_1", "later_2", "earlier_2", "later_4", "earlier_4", "later_7",
+    "earlier_7", "wrong_digit", "within_12_years",
 )  # fmt: skip

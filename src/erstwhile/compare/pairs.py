@@ -6,9 +6,9 @@ import numpy as np
 
 from erstwhile.compare import levels
 from erstwhile.compare.strings import has_word, is_unlike, text_level
-from erstwhile.kernels import Array, inline, step
+from erstwhile.kernels import Array, inline, prefetch, step
 from erstwhile.records.encode import Records
-from erstwhile.records.fields import YEAR_STEPS, Kind
+from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Kind
 from erstwhile.records.vocabulary import Vocabulary
 
 _CATEGORY, _TEXT, _YEAR, _SUFFIX = range(4)
@@ -16,7 +16,7 @@ _NO_SUFFIX = 1 << 30
 
 CELL = np.dtype([("code", np.int32), ("share", np.float32), ("local_share", np.float32)])
 """A value, the share of people who have it, and that share among people like this record."""
-AGREEMENT = np.dtype([("level", np.int32), ("chance", np.float32)])
+AGREEMENT = np.dtype([("level", np.uint32), ("chance", np.float32)])
 """A level, and the share of people who have whatever the two values have in common."""
 
 
@@ -27,6 +27,7 @@ class Comparable(NamedTuple):
     vocabulary: Vocabulary
     given: int
     middle: int
+    further: int
     family: int
     month: int
     day: int
@@ -42,7 +43,7 @@ def comparable(records: Records) -> Comparable:
     if (suffix := records.find(Kind.SUFFIX)) >= 0:
         comparators[suffix] = _SUFFIX
         cells["code"][records.codes[suffix] < 0, suffix] = _NO_SUFFIX
-    kinds = (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.MONTH, Kind.DAY)
+    kinds = (*NAME_PARTS, Kind.MONTH, Kind.DAY)
     return Comparable(cells, comparators, records.vocabulary, *map(records.find, kinds))
 
 
@@ -56,31 +57,27 @@ def is_vague(data: Comparable, record: int, f: int) -> bool:
 
 
 @inline
-def _year_level(x: int, y: int) -> int:
-    steps, earlier = abs(x - y), int(y < x)
-    if steps < YEAR_STEPS:
-        return steps * 4 // YEAR_STEPS
+def _year_level(x: int, y: int, share: float) -> tuple[int, float]:
+    """Ages at two dates allow two spans of birth, which agree as far as they overlap."""
+    steps = abs(x - y)
+    if steps < YEAR_STEPS - 1:
+        return levels.EXACT, share * YEAR_STEPS / (YEAR_STEPS - steps)
     years = (steps + YEAR_STEPS // 4) // YEAR_STEPS
-    if years <= 4:
-        return levels.LATER_1 + 2 * min(years - 1, 2) + earlier
     if years <= 7:
-        return levels.WITHIN_7_YEARS
+        return levels.LATER_1 + 2 * (min(years - 1, 2) + (years > 4)) + (y < x), share
     if steps % (10 * YEAR_STEPS) == 0 and (years <= 10 or years % 100 == 0):
-        return levels.WRONG_DIGIT
-    return levels.WITHIN_12_YEARS if years <= 12 else levels.DIFFERENT
+        return levels.WRONG_DIGIT, share
+    return (levels.WITHIN_12_YEARS if years <= 12 else levels.DIFFERENT), share
 
 
 @inline
-def compare_values(
-    data: Comparable, a: int, a_field: int, b: int, f: int, masks: Array
-) -> tuple[int, float]:
-    """Field `f` of record `b` against a field of record `a`."""
-    x, y = data.cells[a, a_field], data.cells[b, f]
+def _compare_field(data: Comparable, a: int, b: int, f: int, masks: Array) -> tuple[int, float]:
+    x, y = data.cells[a, f], data.cells[b, f]
     comparator = data.comparators[f]
     if x.code < 0 or y.code < 0:
         return levels.UNKNOWN, 1.0
     if comparator == _YEAR:
-        return _year_level(x.code, y.code), y.share
+        return _year_level(x.code, y.code, y.share)
     if x.code == y.code:
         is_initial = comparator == _TEXT and is_vague(data, b, f)
         return (levels.BOTH_INITIALS if is_initial else levels.EXACT), y.share
@@ -92,11 +89,22 @@ def compare_values(
     return levels.DIFFERENT, 1.0
 
 
+@inline
+def look_ahead(data: Comparable, first: Array, second: Array, i: int) -> None:
+    """While pair `i` is compared, have the memory of the pairs after it fetched."""
+    for records in (first, second):
+        far, near = records[min(i + 6, len(records) - 1)], records[min(i + 3, len(records) - 1)]
+        for f in range(len(data.comparators)):
+            prefetch(data.cells, far * len(data.comparators) + f)
+            if data.comparators[f] == _TEXT:
+                prefetch(data.vocabulary.values, data.cells[near, f].code)
+
+
 @step
 def compare(data: Comparable, a: int, b: int, found: Array, masks: Array) -> None:
     """Fill `found[field]` with the agreement of record `b` with record `a`."""
     for f in range(len(data.comparators)):
-        found[f].level, found[f].chance = compare_values(data, a, f, b, f, masks)
+        found[f].level, found[f].chance = _compare_field(data, a, b, f, masks)
     _find_misplaced_names(data, a, b, found)
     month, day = data.month, data.day
     if day >= 0 and found[day].level == levels.DIFFERENT and _are_swapped(data, a, b, month, day):
@@ -128,21 +136,43 @@ def _find_misplaced_names(data: Comparable, a: int, b: int, found: Array) -> Non
             _mark_swap(data, b, found, given, family)
             found[middle].level = levels.UNKNOWN
             return
+    further = data.further
+    if min(further, family) >= 0 and levels.LOOSE <= found[family].level <= levels.DIFFERENT:
+        # One more surname, added at marriage.
+        for one, other in ((x, y), (y, x)):
+            if (
+                _is_middle_name(data, one[further].code, other[family].code)
+                and found[further].level != levels.EXACT
+            ):
+                found[family].level, found[family].chance = levels.MISPLACED, other[family].share
+                return
     if middle < 0 or found[middle].level <= levels.BOTH_INITIALS:
         return
     # A maiden name that has become a middle name, or a middle name in use as the first.
     for f in (family, given):
-        if f >= 0 and levels.INITIAL <= found[f].level <= levels.DIFFERENT:
-            if _is_middle_name(data, y[middle].code, x[f].code):
-                chance = max(y[middle].share, 0.2 * x[f].share)
-            elif _is_middle_name(data, x[middle].code, y[f].code):
-                chance = y[f].share
-            else:
+        if f < 0 or not levels.INITIAL <= found[f].level <= levels.DIFFERENT:
+            continue
+        level, chance = levels.MISPLACED, y[f].share
+        if _is_middle_name(data, y[middle].code, x[f].code):
+            chance = max(y[middle].share, 0.2 * x[f].share)
+        elif not _is_middle_name(data, x[middle].code, y[f].code):
+            if found[f].level < levels.DIFFERENT or found[middle].level == levels.INITIAL:
                 continue
-            found[f].level, found[f].chance = levels.MISPLACED, chance
-            if found[middle].level >= levels.LOOSE or found[middle].level == levels.CONTAINED:
-                found[middle].level = levels.UNKNOWN
-            return
+            level, chance = levels.MISPLACED_INITIAL, y[middle].share
+            if not _is_initial(data, y[middle].code, x[f].code):
+                chance = x[middle].share
+                if not _is_initial(data, x[middle].code, y[f].code):
+                    continue
+        found[f].level, found[f].chance = level, chance
+        if f == given and found[middle].level >= levels.LOOSE:
+            found[middle].level = levels.UNKNOWN
+        return
+
+
+@inline
+def _is_initial(data: Comparable, initial: int, name: int) -> bool:
+    letter, whole = data.vocabulary.values[initial], data.vocabulary.values[name]
+    return bool(initial >= 0 and letter.length == 1 and letter.initial == whole.initial)
 
 
 @inline

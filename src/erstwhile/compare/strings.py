@@ -21,7 +21,7 @@ def is_unlike(a: Any, b: Any) -> bool:
     """A quick test that holds for most unrelated values, and for no close ones."""
     if a.word_bits & b.word_bits:
         return False
-    only_a, only_b = np.int64(a.alphabet & ~b.alphabet), np.int64(b.alphabet & ~a.alphabet)
+    only_a, only_b = int(a.alphabet & ~b.alphabet), int(b.alphabet & ~a.alphabet)
     if a.initial != b.initial:
         return bool(only_a and only_b and _more_than_three(only_a | only_b))
     return bool(only_a and only_b and a.sound != b.sound and _more_than_three(max(only_a, only_b)))
@@ -40,7 +40,9 @@ def edit_distance(letters: Array, a: Any, b: Any, masks: Array) -> int:
     for j in range(b.length):
         here = masks[letters[b.start + j]]
         swaps = ((~diagonal & here) << 1) & before
-        diagonal = (np.int64(np.uint64(here & rises) + np.uint64(rises)) ^ rises) | here | falls | swaps
+        diagonal = (
+            (np.int64(np.uint64(here & rises) + np.uint64(rises)) ^ rises) | here | falls | swaps
+        )
         up, down = falls | ~(diagonal | rises), diagonal & rises
         distance += int(up & last != 0) - int(down & last != 0)
         up = up << 1 | 1

@@ -1,6 +1,6 @@
 """Tables lined up by role: one frame of raw text, with an id and a date for each row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ from erstwhile.read.tables import Table
 from erstwhile.records.dates import date_in_name
 from erstwhile.records.roles import REPEATABLE, Role, header_words, infer_roles
 from erstwhile.records.text import as_text
+
+_FRAMING = {Role.RECORD_ID, Role.OBSERVED, Role.SOURCE}
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,23 @@ class Aligned:
 
 
 def align(
-    tables: Sequence[Table], stated: Mapping[str, Role], dates: Mapping[str, str]
+    tables: Sequence[Table],
+    stated: Mapping[str, Role],
+    dates: Mapping[str, str],
+    used: Collection[str] | None = None,
+    missing: Sequence[str] = (),
 ) -> Aligned:
-    """Give columns their roles (`stated` ones as given) and date each table (`dates` by name)."""
+    """Give each column its role and each table its date, unless `stated` or in `dates` by name.
+
+    Only the `used` columns are evidence, and the values in `missing` are made null.
+    """
     column_roles: dict[str, Role] = {}
     frames = []
     for table in tables:
-        roles = infer_roles(table.frame, stated)
+        roles = {
+            column: role if used is None or column in used or role in _FRAMING else Role.IGNORE
+            for column, role in infer_roles(table.frame, stated).items()
+        }
         column_roles |= {
             column: role
             for column, role in roles.items()
@@ -54,9 +66,15 @@ def align(
             for table, frame in zip(tables, frames, strict=True)
         ]
     text = pl.concat(frames, how="diagonal", rechunk=True)
+    if missing:
+        fillers = [str(value).strip().upper() for value in missing]
+        is_filler = pl.all().str.strip_chars().str.to_uppercase().is_in(fillers)
+        text = text.select(pl.when(~is_filler).then(pl.all()))
     has_own_ids = all(Role.RECORD_ID in frame.columns for frame in frames)
     record_ids = _record_ids(tables, frames)
-    return Aligned(tables, column_roles, text.drop("record_id", strict=False), record_ids, has_own_ids)
+    return Aligned(
+        tables, column_roles, text.drop("record_id", strict=False), record_ids, has_own_ids
+    )
 
 
 def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.DataFrame:
@@ -74,7 +92,7 @@ def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.Da
         elif slot in slots:
             raise ErstwhileError(f"{table.name}: only one column can have the role {role}.")
         slots[slot] = text
-    if not slots.keys() - {Role.RECORD_ID, Role.OBSERVED, Role.SOURCE}:
+    if not slots.keys() - _FRAMING:
         raise ErstwhileError(
             f"{table.name}: no column describes a person. "
             "Check the header row, or name one with --role COLUMN=ROLE."
@@ -108,11 +126,11 @@ def _table_ids(table: Table, frame: pl.DataFrame) -> pl.Series:
     if ids.has_nulls():
         numbers = pl.int_range(1, len(frame) + 1, eager=True).cast(pl.String)
         ids = ids.fill_null("row-" + numbers)
+    if ids.hash().n_unique() == len(ids):
+        return ids
     # An id may come again at another date or in another source, which then becomes its prefix.
     for scope in (Role.OBSERVED, Role.SOURCE):
-        if ids.n_unique() == len(ids):
-            return ids
-        if scope in frame.columns and frame[scope].n_unique() > 1:
+        if scope in frame.columns and frame[scope].n_unique() > 1 and ids.is_duplicated().any():
             ids = frame[scope].fill_null("") + ":" + ids
     if ids.n_unique() == len(ids):
         return ids

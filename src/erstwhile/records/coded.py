@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, kernel
 
 MISSING = -1
 
@@ -20,8 +20,8 @@ class Coded:
 
     @classmethod
     def of(cls, column: pl.Series) -> "Coded":
-        distinct = column.drop_nulls().unique()
-        return cls(positions(column, distinct), distinct.extend_constant(None, 1))
+        index, firsts = number(column.hash().to_numpy(), column.is_not_null().to_numpy())
+        return cls(index, column.gather(firsts).extend_constant(None, 1))
 
     def map(self, change: Callable[[pl.Series], pl.Series]) -> "Coded":
         return self.holding(change(self.values))
@@ -31,28 +31,57 @@ class Coded:
 
     def numbers(self) -> Array:
         """Each row's value as a float, NaN where it has none."""
-        numbers: Array = self.values.cast(pl.Float64).to_numpy()[self.index]
-        return numbers
+        return self.values.cast(pl.Float64).to_numpy().take(self.index)
 
     def texts(self) -> pl.Series:
         return self.values.gather(self.index % len(self.values))
 
 
+def number(keys: Array, is_known: Array) -> tuple[Array, Array]:
+    """Number the distinct 64-bit `keys` as they appear, and say where each first appears."""
+    numbers, firsts = np.empty((2, len(keys)), np.int32)
+    slots = np.zeros(1 << int(1.5 * len(keys)).bit_length(), np.int32)
+    keys, is_known = (
+        np.require(keys.view(np.uint64), requirements=["C", "W"]),
+        np.require(is_known, requirements=["C", "W"]),
+    )
+    return numbers, firsts[: _number(keys, is_known, slots, numbers, firsts)]
+
+
+@kernel
+def _number(keys: Array, is_known: Array, slots: Array, numbers: Array, firsts: Array) -> int:
+    count = 0
+    for i in range(len(keys)):
+        numbers[i] = MISSING
+        if not is_known[i]:
+            continue
+        slot = np.int64((keys[i] * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (
+            len(slots) - 1
+        )
+        while slots[slot] and keys[firsts[slots[slot] - 1]] != keys[i]:
+            slot = (slot + 1) & (len(slots) - 1)
+        if not slots[slot]:
+            firsts[count] = i
+            count += 1
+            slots[slot] = count
+        numbers[i] = slots[slot] - 1
+    return count
+
+
 def positions(values: pl.Series, distinct: pl.Series) -> Array:
     """Where each of `values` stands in `distinct`."""
-    lookup = distinct.to_frame("value").with_row_index("position")
-    found = values.to_frame("value").join(lookup, on="value", how="left", maintain_order="left")
-    return found["position"].cast(pl.Int32).fill_null(MISSING).to_numpy()
+    found = Coded.of(pl.concat([distinct, values])).index[len(distinct) :]
+    return np.where(found < len(distinct), found, np.int32(MISSING))
 
 
 def sorted_values(columns: Sequence[Coded]) -> pl.Series:
-    return pl.concat([column.values for column in columns]).drop_nulls().unique().sort()
+    return Coded.of(pl.concat([column.values for column in columns])).values.drop_nulls().sort()
 
 
 def first_present(columns: Sequence[Coded], distinct: pl.Series) -> Array:
     """For each row, the position in `distinct` of the first value that any of `columns` has."""
-    codes = positions(columns[0].values, distinct)[columns[0].index]
-    for column in columns[1:]:
+    codes = np.full(len(columns[0].index), MISSING, np.int32)
+    for column in columns:
         if column.values.null_count() < len(column.values):
-            codes = np.where(codes < 0, positions(column.values, distinct)[column.index], codes)
+            np.copyto(codes, positions(column.values, distinct).take(column.index), where=codes < 0)
     return codes

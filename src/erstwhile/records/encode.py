@@ -136,7 +136,9 @@ def _sexes(columns: list[Column], count: int) -> Array:
         if column.kind == Kind.SEX and column.values is not None:
             # Numeric codes follow ISO 5218, as census extracts do.
             known = {"F": 0, "2": 0, "M": 1, "1": 1}
-            sexes: Array = np.array([known.get(value, 2) for value in [*column.values, ""]], np.uint8)
+            sexes: Array = np.array(
+                [known.get(value, 2) for value in [*column.values, ""]], np.uint8
+            )
             return sexes.take(column.codes)
     return np.full(count, 2, np.uint8)
 
@@ -158,7 +160,9 @@ def _canonical_order(
             raw = aligned.record_ids.to_frame()
         else:
             raw = pl.concat([table.frame for table in aligned.tables], how="diagonal_relaxed")
-        ties = pl.DataFrame({"key": key[tied], "raw": raw[rows[tied]].hash_rows(), "row": rows[tied]})
+        ties = pl.DataFrame(
+            {"key": key[tied], "raw": raw[rows[tied]].hash_rows(), "row": rows[tied]}
+        )
         if aligned.has_own_ids:
             ties = ties.with_columns(raw=aligned.record_ids.gather(rows[tied]))
         rows[tied] = ties.sort(pl.all())["row"].to_numpy()

@@ -28,8 +28,10 @@ class Kind(StrEnum):
     MONTH = "month"
     DAY = "day"
     GIVEN = "given"
-    MIDDLE = "middle"
     FAMILY = "family"
+    MIDDLE = "middle"
+    FURTHER = "further"  # middle names after the first
+    NAME_LENGTH = "name_length"  # whether there are middle and further names
     SUFFIX = "suffix"
     ALIAS = "alias"
     REGION = "region"
@@ -41,7 +43,7 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
-NAME_PARTS = (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY)
+NAME_PARTS = (Kind.GIVEN, Kind.MIDDLE, Kind.FURTHER, Kind.FAMILY)
 ADDRESS = ("country", "state", "county", "city", "postcode", "street", "unit")
 """The fields of an address, each lying within the one before."""
 BIRTH = ("birth_year", "birth_month", "birth_day")
@@ -58,7 +60,9 @@ class Column:
     """The text that each code stands for. The parts of a name share theirs."""
 
 
-def _whole(cleaner: Callable[[pl.Series], pl.Series]) -> Callable[[pl.Series], dict[str, pl.Series]]:
+def _whole(
+    cleaner: Callable[[pl.Series], pl.Series],
+) -> Callable[[pl.Series], dict[str, pl.Series]]:
     return lambda values: {"": cleaner(values)}
 
 
@@ -79,7 +83,10 @@ _PARSERS: dict[Role, tuple[Callable[[pl.Series], dict[str, pl.Series]], Kind | N
     Role.STREET: (places.parse_street, None),
     Role.BIRTH_PLACE: (_whole(clean), Kind.ORIGIN),
     Role.PLACE: (_whole(clean), Kind.REGION),
-    Role.IDENTIFIER: (_whole(lambda values: clean(values).str.replace_all(" ", "")), Kind.IDENTIFIER),
+    Role.IDENTIFIER: (
+        _whole(lambda values: clean(values).str.replace_all(" ", "")),
+        Kind.IDENTIFIER,
+    ),
     Role.LIST: (_whole(clean_list), Kind.OTHER),
     Role.EVIDENCE: (_whole(clean), Kind.OTHER),
 }
@@ -112,13 +119,28 @@ def build_columns(aligned: Aligned, born: Births) -> list[Column]:
 
     columns = [*_birth_columns(born), *in_threads(code, feeds), *_alias_columns(aligned)]
     columns = [column for column in columns if (column.codes >= 0).any()]
+    columns += _name_length(columns)
     return sorted(columns, key=lambda column: list(Kind).index(column.kind))
 
 
 def _birth_columns(born: Births) -> Iterator[Column]:
-    parts = {Kind.YEAR: np.floor(born.year * YEAR_STEPS), Kind.MONTH: born.month, Kind.DAY: born.day}
+    parts = {
+        Kind.YEAR: np.floor(born.year * YEAR_STEPS),
+        Kind.MONTH: born.month,
+        Kind.DAY: born.day,
+    }
     for kind, numbers in parts.items():
         yield Column(f"birth_{kind}", kind, np.nan_to_num(numbers, nan=MISSING).astype(np.int32))
+
+
+def _name_length(columns: list[Column]) -> list[Column]:
+    """In some tables a middle name is often left out, and in others its absence is telling."""
+    has = {column.kind: column.codes >= 0 for column in columns if column.kind in NAME_PARTS}
+    if not {Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY} <= has.keys():
+        return []
+    length = has[Kind.MIDDLE].astype(np.int32) + has.get(Kind.FURTHER, 0)
+    codes = np.where(has[Kind.GIVEN] & has[Kind.FAMILY], length, np.int32(MISSING))
+    return [Column("name_length", Kind.NAME_LENGTH, codes)]
 
 
 def _alias_columns(aligned: Aligned) -> Iterator[Column]:

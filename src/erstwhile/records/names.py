@@ -53,7 +53,7 @@ def clean_suffix(values: pl.Series) -> pl.Series:
 def _without_suffix(values: pl.Series, keep: str = "") -> tuple[pl.Series, pl.Series]:
     text = apply(
         clean(values, keep=keep, is_name=True),
-        tidy(_text.str.replace_all(rf"\b({_TITLES})\b", "")),
+        tidy(_text.str.replace_all(rf"\b({_TITLES})\b| (MD|M D|REP|SEN)$", "")),
     )
     return text.str.replace_all(_SUFFIX, ""), clean_suffix(text.str.extract(_SUFFIX))
 
@@ -69,7 +69,12 @@ def _family(text: pl.Series) -> pl.Series:
 
 def _first_and_rest(text: pl.Series) -> dict[str, pl.Series]:
     parts = text.str.splitn(" ", 2).struct.unnest()
-    return {"given": parts[:, 0], "middle": _without_particles(parts[:, 1])}
+    return {"given": parts[:, 0], **_middle_names(parts[:, 1])}
+
+
+def _middle_names(text: pl.Series) -> dict[str, pl.Series]:
+    parts = _without_particles(text).str.splitn(" ", 2).struct.unnest()
+    return {"middle": parts[:, 0], "further": parts[:, 1]}
 
 
 def parse_given(values: pl.Series) -> dict[str, pl.Series]:
@@ -79,7 +84,7 @@ def parse_given(values: pl.Series) -> dict[str, pl.Series]:
 
 def parse_middle(values: pl.Series) -> dict[str, pl.Series]:
     text, suffix = _without_suffix(values)
-    return {"middle": _without_particles(text), "suffix": suffix}
+    return {**_middle_names(text), "suffix": suffix}
 
 
 def parse_family(values: pl.Series) -> dict[str, pl.Series]:

@@ -51,25 +51,26 @@ NAME_ROLES = frozenset({Role.GIVEN, Role.FAMILY, Role.NAME})
 
 # Matched in order against the whole header, with its words run together.
 _BIRTH = "(birth|born|nascimento|nacimiento|naissance|geburts?|geboorte)"
+_AREA = "(place|city|town|parish|county|state|country|ort|plaats|lieu|lugar|municipio|uf)"
 _HEADERS = {
     Role.RECORD_ID: "(record|rec|row|unique|line|entry)(id|no|num|number|key)|id|uid|histid",
-    Role.BIRTH_DATE: f"dob|bdate|birthday|born|{_BIRTH}(date|dt|datum)|(date|dt|data|fecha)(of|de)?{_BIRTH}",
+    Role.BIRTH_DATE: f"dob|bdate|birthday|born|{_BIRTH}(date|dt|datum)"
+    f"|(date|dt|data|fecha)(of|de)?{_BIRTH}",
     Role.BIRTH_YEAR: f"yob|byear|{_BIRTH}(year|yr|jahr|jaar)|(year|yr|ano|annee)(of|de)?{_BIRTH}",
-    Role.BIRTH_PLACE: f"bpld?|pob|birthp|{_BIRTH}(place|city|town|parish|county|state|country|ort|plaats)"
-    f"|(place|city|town|parish|county|state|country|lieu|lugar|municipio|uf)(of|de)?{_BIRTH}",
+    Role.BIRTH_PLACE: f"bpld?|pob|{_BIRTH}{_AREA}|{_AREA}(of|de)?{_BIRTH}",
     Role.AGE: "age|ageyears|ageinyears|ageat.*|birthage|idade|edad|alter|leeftijd",
-    Role.OBSERVED: "(observed|observation|snapshot|record|recorded|census|survey|extract|file|election"
-    "|event|asof|visit|enumeration|report)(date|dt|year|on|at)|observed|snapshot|asof|date|year"
-    "|dateobserved|cycle|timestamp|datum|jahr|annee|fecha|ano",
+    Role.OBSERVED: "(observed|observation|snapshot|record|recorded|census|survey|extract|file"
+    "|election|event|asof|visit|enumeration|report)(date|dt|year|on|at)|observed|snapshot|asof"
+    "|date|year|dateobserved|cycle|timestamp|datum|jahr|annee|fecha|ano",
     Role.SOURCE: "source|(source|data)(name|file|dataset|set|source|system)|dataset|fonte|quelle",
-    Role.GIVEN: "(first|given|fore|christian|frst)(names?|nm)|first|given|fname|name(first|frst|given)"
-    "|prenoms?|vorname|voornaam|nombres|primeironome|fornavn",
+    Role.GIVEN: "(first|given|fore|christian|frst)(names?|nm)|first|given|fname"
+    "|name(first|frst|given)|prenoms?|vorname|voornaam|nombres|primeironome|fornavn",
     Role.MIDDLE: "(middle|midl|mid|second)(names?|nm|initial|init)|middle|mname|mi|namemiddle",
     Role.FAMILY: "(last|family|sur)(name|nm)|last|family|lname|name(last|family)|nachname"
     "|familienname|achternaam|apellidos?|sobrenome|cognome|nomdefamille|etternavn",
     Role.NAME: "(full|whole|complete)?name|nome|nom|nombre|naam|navn|(nome|nombre|nom)completo?",
-    Role.ALIAS: "(nick|ballot|preferred|display|other|maiden|birth|former|previous)(sur)?name|alias"
-    "|aka|knownas|nee",
+    Role.ALIAS: "(nick|ballot|preferred|display|other|maiden|birth|former|previous)(sur)?name"
+    "|alias|aka|knownas|nee",
     Role.SUFFIX: "(name)?(suffix|sufx)",
     Role.SEX: "sex|gender|sexo|sexe|geschlecht|geslacht|genero",
     Role.UNIT: "(unit|apt|apartment|flat)(no|num|number)?|(street|address|addr)(line)?2",
@@ -80,12 +81,13 @@ _HEADERS = {
     Role.COUNTY: "county",
     Role.STATE: "state|province|region|estado|uf",
     Role.COUNTRY: "country|pais|pays",
-    Role.IDENTIFIER: "ssn|ncid|cpf|nino|socialsecurity(no|number)?|(national|nhs|passport)(id|no|number)"
-    "|e?mail(address)?",
+    Role.IDENTIFIER: "ssn|ncid|cpf|nino|socialsecurity(no|number)?|e?mail(address)?"
+    "|(national|nhs|passport)(id|no|number)",
     Role.PLACE: ".*(place|parish|township|residence|location)",
+    Role.IGNORE: "(erstwhile)*score",
 }  # fmt: skip
 # Words around a header that do not change what it means, as in `res_city_desc`.
-_PREFIXES = "res|residential|residence|home|current|voter|patient|member|customer|person|candidate|cand"
+_PREFIXES = "res|residential|residence|home|current|voter|patient|member|customer|person|cand"
 _POSTFIXES = "desc|description|cd|code|lbl|label|name|text"
 _SAMPLE_SIZE = 2_000
 
@@ -115,7 +117,9 @@ def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Ro
 
     for column in frame.columns:
         if column not in roles:
-            claim(column, Role.IGNORE if frame[column].is_null().all() else role_from_header(column))
+            claim(
+                column, Role.IGNORE if frame[column].is_null().all() else role_from_header(column)
+            )
     _settle_name_columns(roles, stated)
 
     samples = {column: _sample(frame[column]) for column in frame.columns if column not in roles}
@@ -187,7 +191,9 @@ def _role_from_contents(column: pl.Series, sample: pl.Series, taken: set[Role]) 
         return Role.SEX
     if _mostly(clean_suffix(text).is_not_null()):
         return Role.SUFFIX
-    if Role.STREET not in taken and _mostly(text.str.contains(rf"^\d+ .*\b({STREET_TYPES})\b"), 0.5):
+    if Role.STREET not in taken and _mostly(
+        text.str.contains(rf"^\d+ .*\b({STREET_TYPES})\b"), 0.5
+    ):
         return Role.STREET
     if _mostly(sample.str.contains(r"^\d{5}(-\d{4})?$")) and Role.STREET in taken:
         return Role.POSTCODE

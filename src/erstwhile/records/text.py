@@ -13,10 +13,9 @@ _NAME_LIKE_FILLERS = "NULL|NA|NAN|NIL|BLANK|0{3,}|9{5,}"
 
 
 def to_ascii(values: pl.Series) -> pl.Series:
-    foreign = values.str.contains(r"[^\x00-\x7f]").arg_true()
-    if foreign.is_empty():
-        return values
-    return values.clone().scatter(foreign, [anyascii(value) for value in values.gather(foreign)])
+    foreign = values.filter(values.str.contains(r"[^\x00-\x7f]"))
+    letters = foreign.str.extract_all(r"[^\x00-\x7f]").explode().drop_nulls().unique()
+    return values.str.replace_many({c: anyascii(c) for c in letters}) if len(letters) else values
 
 
 def tidy(text: pl.Expr) -> pl.Expr:
@@ -39,7 +38,9 @@ def clean(values: pl.Series, *, keep: str = "", is_name: bool = False) -> pl.Ser
     text = pl.first()
     return apply(
         to_ascii(values),
-        text.str.to_uppercase().str.replace_all("['`]", "").str.replace_all(f"[^A-Z0-9 {keep}]", " "),
+        text.str.to_uppercase()
+        .str.replace_all("['`]", "")
+        .str.replace_all(f"[^A-Z0-9 {keep}]", " "),
         text.str.replace_all("  +", " ").str.strip_chars(" "),
         pl.when(~text.str.contains(f"^({fillers}|)$")).then(text),
     )

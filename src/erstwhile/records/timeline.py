@@ -65,7 +65,9 @@ def births(aligned: Aligned, observed: Array, day_first: bool | None) -> Births:
             column = Coded.of(text[role])
             parts = parse_dates(column.values, day_first=day_first, latest_year=latest).parts
             is_filler = pl.col("year").is_in(_FILLER_YEARS) & (pl.col("month", "day") == 1)
-            parts = parts.select(pl.when(~pl.all_horizontal(is_filler).fill_null(False)).then(pl.all()))
+            parts = parts.select(
+                pl.when(~pl.all_horizontal(is_filler).fill_null(False)).then(pl.all())
+            )
             stated, month, day = (column.holding(part).numbers() for part in parts)
             year = np.where(np.isnan(stated), year, stated + 0.5)
     return Births(np.where(year > 0, year, np.nan), month, day)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from erstwhile.kernels import Array
-from erstwhile.methods.default.survivors import Pairs
+from erstwhile.candidates.pairs import Pairs
+from erstwhile.kernels import Array, stable_order
 from erstwhile.resolve.search import Division
+
+_FEWEST_LINKS = 50
+"""With fewer links than this, the scores rest on the priors and not on the table."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,13 @@ class Linkage:
     """The expected share of linked pairs that are not one person."""
 
 
-def decide(division: Division, pairs: Pairs, threshold: float) -> Linkage:
-    """Undo the links that are no likelier than `threshold`, and score those that stand."""
+def decide(division: Division, pairs: Pairs, threshold: float, unforeseen: float) -> Linkage:
+    """Undo the links that are no likelier than `threshold`, and score those that stand.
+
+    `unforeseen` is a share of links known to be false that the doubts do not account for.
+    """
     count, most_doubt = len(division.person), 1 / threshold - 1
-    order = np.sort(division.person.astype(np.int64) << 32 | np.arange(count)).astype(np.int32)
+    order = stable_order(division.person)
     alone, cut = (division.doubts[name][order].astype(np.float64) for name in ("alone", "cut"))
     piece = np.cumsum((division.person[order] == order) | (cut >= most_doubt))
     stays = alone < most_doubt
@@ -48,7 +54,11 @@ def decide(division: Division, pairs: Pairs, threshold: float) -> Linkage:
     person[order], score[order] = order[start], np.where(size > 1, 1 / (1 + doubt), np.nan)
     false = (cut / (1 + cut) * before * (size - before) + alone / (1 + alone) * (size - 1)).sum()
     linked = before.sum()
-    false_share = min(float(false / linked), 1.0) if linked else None
+    false_share = (
+        min(float(false / linked) + unforeseen, 1.0)
+        if np.count_nonzero(before) >= _FEWEST_LINKS
+        else None
+    )
     return Linkage(person, score, pairs, _pair_scores(division, pairs), false_share)
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.kernels import Array, inline, kernel
+from erstwhile.kernels import Array, inline, stable_order
+from erstwhile.records.groups import components
 
 
 class Constraints(NamedTuple):
@@ -18,48 +19,38 @@ class Constraints(NamedTuple):
     apart: Array
     """`apart[apart_start[r] : apart_start[r + 1]]` are never the same person as `r`."""
 
+    def is_free(self) -> Array:
+        """Marks the records that nothing constrains."""
+        is_alone = np.bincount(self.together)[self.together] == 1
+        return is_alone & (self.exclusive < 0) & (np.diff(self.apart_start) == 0)
+
 
 def constrain(
-    count: int, same: Array | None = None, different: Array | None = None, exclusive: Array | None = None
+    count: int,
+    same: Array | None = None,
+    different: Array | None = None,
+    exclusive: Array | None = None,
 ) -> Constraints:
     """From rows of two records each that are the `same` person, or `different` people."""
     none = np.zeros((0, 2), np.int32)
     same, different = (none if pairs is None else pairs for pairs in (same, different))
     start, apart, _ = adjacency(count, different[:, 0], different[:, 1])
     exclusive = np.full(count, -1) if exclusive is None else exclusive
-    return Constraints(components(count, same[:, 0], same[:, 1]), exclusive.astype(np.int32), start, apart)
-
-
-def components(count: int, left: Array, right: Array) -> Array:
-    """The first record of each one's connected group."""
-    first = np.arange(count, dtype=np.int32)
-    _unite(first, left.astype(np.int32), right.astype(np.int32))
-    return first
-
-
-@inline
-def _find(first: Array, record: int) -> int:
-    while first[record] != record:
-        first[record] = first[first[record]]
-        record = first[record]
-    return record
-
-
-@kernel
-def _unite(first: Array, left: Array, right: Array) -> None:
-    for i in range(len(left)):
-        a, b = _find(first, left[i]), _find(first, right[i])
-        first[max(a, b)] = min(a, b)
-    for record in range(len(first)):
-        first[record] = first[first[record]]
+    return Constraints(
+        components(count, same[:, 0], same[:, 1]), exclusive.astype(np.int32), start, apart
+    )
 
 
 def adjacency(count: int, left: Array, right: Array) -> tuple[Array, Array, Array]:
     """Where each record's neighbours start, the neighbours, and the pair that gives each."""
-    ends = np.concatenate([left, right]).astype(np.int64)
-    order = np.sort(ends << 32 | np.arange(len(ends))).astype(np.int32)
+    ends = np.concatenate([left, right])
+    order = stable_order(ends)
     start = np.append(0, np.cumsum(np.bincount(ends, minlength=count)))
-    return start, np.concatenate([right, left]).astype(np.int32)[order], order % np.int32(max(len(left), 1))
+    return (
+        start,
+        np.concatenate([right, left]).astype(np.int32)[order],
+        order % np.int32(max(len(left), 1)),
+    )
 
 
 @inline
@@ -71,8 +62,14 @@ def allows(constraints: Constraints, members: Array, side: Array, person: Array)
     for i, record in enumerate(members):
         if side[constraints.together[record]] != side[record]:
             return False
-        for other in constraints.apart[constraints.apart_start[record] : constraints.apart_start[record + 1]]:
-            if person[other] != person[record] and person[other] in (a, b) and side[other] == side[record]:
+        for other in constraints.apart[
+            constraints.apart_start[record] : constraints.apart_start[record + 1]
+        ]:
+            if (
+                person[other] != person[record]
+                and person[other] in (a, b)
+                and side[other] == side[record]
+            ):
                 return False
         if constraints.exclusive[record] >= 0:
             for other in members[:i]:

@@ -1,73 +1,120 @@
 """The default method from end to end: learning and resolving, each improving the other."""
 
-import numpy as np, time, os
+from collections.abc import Callable
 
-from erstwhile.candidates.keys import choose_keys
-from erstwhile.compare.pairs import comparable
+import numpy as np
+
+from erstwhile.candidates.budget import Candidates, find_candidates
+from erstwhile.candidates.pairs import Pairs
+from erstwhile.candidates.repeats import Repeats, find_repeats
 from erstwhile.kernels import Array
-from erstwhile.methods.default import expect
-from erstwhile.methods.default.calibrate import calibrate
-from erstwhile.methods.default.maximise import fit_fields, fit_turnover
-from erstwhile.methods.default.model import Ideas, prior_model
-from erstwhile.methods.default.rarity import choose_parents, count_shares
-from erstwhile.methods.default.score import build_scorer, sightings
-from erstwhile.methods.default.survivors import find_survivors, pair_weights, STATS
-from erstwhile.methods.default.turnover import find_waves, prior_turnover
-from erstwhile.records.encode import Records, mix
-from erstwhile.records.fields import Kind
+from erstwhile.methods.default.learn import Learner
+from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, starting_model
+from erstwhile.methods.default.sample import Sample, choose_records, draw_sample
+from erstwhile.methods.default.survivors import best_of, judge, weigh_pairs
+from erstwhile.records.encode import Records
+from erstwhile.records.groups import components
 from erstwhile.resolve.confidence import Linkage, decide
-from erstwhile.resolve.constraints import constrain
-from erstwhile.resolve.search import divide_into_people
+from erstwhile.resolve.constraints import Constraints, constrain
+from erstwhile.resolve.search import divide_into_people, merge_likely
 
-def E(k,d): return type(d)(os.environ.get(k,d))
-def link_records(records: Records, ideas=Ideas(), watch=lambda *a: None):
-    count = len(records)
-    data, waves = comparable(records), find_waves(records)
-    seen = sightings(records, waves)
-    model, turnover = prior_model(records.fields), prior_turnover(waves)
-    people = np.arange(count, dtype=np.int32)
-    constraints = constrain(count)
-    given = records.codes[records.find(Kind.GIVEN)]
-    hashed = np.where(given < 0, records.fingerprint, mix(np.uint64(7), records.vocabulary.values["hash"][given]))
-    sample = hashed % np.uint64(1 << 16) < (1 << 16) * E("SAMPLE",60000) / count
-    watch("setup")
-    count_shares(records, data, people, model)
-    calibrate(data, people, model)
-    scorer = build_scorer(records, seen, model, turnover, ideas)
-    watch("shares")
-    keys = choose_keys(records, np.arange(count))
-    watch("keys")
-    STATS[0]=0
-    pairs = find_survivors(data, scorer, keys, E("B",12), sample)
-    watch(f"pairs {keys.values.shape} {keys.roots} {STATS[0]} {len(pairs.later)}", None, pairs)
-    R=E("R",3)
-    for round in range(R+1):
-        if round:
-            if round==1 or E("RECOUNT",1):
-                count_shares(records, data, people, model)
-                if round<=E("PAR",1):
-                    heads = np.flatnonzero(people == np.arange(count))
-                    choose_parents(records, data, heads[:: len(heads) // 20_000 + 1], model)
-                    count_shares(records, data, people, model)
-                calibrate(data, people, model)
-            watch("recount")
-            scorer = build_scorer(records, seen, model, turnover, ideas)
-            steps = expect.find_steps(data, scorer, pairs, people, sample)
-            for _ in range(E("IT",6)):
-                odds = expect.step_odds(scorer, steps)
-                chances = expect.link_chances(scorer, steps, odds)
-                counts = expect.expected_counts(scorer, steps, odds, chances, sample)
-                fit_fields(model, counts, ideas)
-                turnover = fit_turnover(waves, steps, chances, counts, people, sample)
-                scorer = build_scorer(records, seen, model, turnover, ideas)
-            watch(f"learn {len(steps.last)}")
-            if round==E("AGAIN",0):
-                pairs = find_survivors(data, scorer, keys, E("B",12), sample)
-                watch(f"pairs {len(pairs.later)}", None, pairs)
-        weight = pair_weights(data, scorer, pairs)
-        live = weight > E("LIVE",-8.0)
-        division = divide_into_people(data, scorer, pairs.where(live), weight[live], constraints, sweeps=8 if round==R else 0)
-        people = division.person
-        watch(f"resolve {live.sum()}", people)
-    linkage = decide(division, pairs.where(live), E("T",0.5))
-    return linkage, locals()
+THRESHOLD = 0.5
+_WORTH_RESOLVING = -6.0
+_WORTH_LEARNING = -8.0
+_LEAST_KIN_ODDS = 0.02
+_LEAST_YIELD = 0.0003
+_CAUTION = 1.0
+"""Taken off each link until the fields have been learned."""
+_TURNS, _ROUNDS = 2, 4
+"""How often the sample's people are found anew, and the rounds of learning after each."""
+
+
+def link_records(
+    records: Records,
+    constraints: Constraints,
+    threshold: float = THRESHOLD,
+    known: Model | None = None,
+    ideas: Ideas = ALL_IDEAS,
+    tell: Callable[[str], None] = lambda stage: None,
+) -> tuple[Linkage, Model]:
+    """Find the people among `records`, with what is `known` from another table if anything."""
+    tell("Finding candidates")
+    learner, repeats, candidates = _begin(records, known, ideas)
+
+    tell("Learning")
+    learner.count(_joined(records, repeats, candidates.sure()), with_parents=True)
+    sample = _sample(learner, candidates, choose_records(records))
+    learned = _learn(learner.within(sample), sample)
+    learner.turnover = learned.turnover
+
+    tell("Resolving")
+    scorer, bonus = learner.scorer(), max(float(np.log(1 / threshold - 1)), 0.0)
+    pairs = candidates.screened(judge(learner.data, scorer, 1 + bonus), _LEAST_YIELD)
+    weight, _ = weigh_pairs(learner.data, scorer, pairs)
+    live = best_of(pairs, weight, weight + bonus > _WORTH_RESOLVING)
+    pairs = pairs.where(live)
+    division = divide_into_people(learner.data, scorer, pairs, weight[live], constraints, bonus)
+    return _with_surplus(
+        decide(division, pairs, threshold, learned.unforeseen), repeats, constraints
+    ), learner.model
+
+
+def train_model(records: Records, person: Array, is_labelled: Array) -> Model:
+    """Learn from records whose `person` is known."""
+    learner, _, candidates = _begin(records, None, ALL_IDEAS)
+    learner.count(person, with_parents=True)
+    pairs = candidates.touching(is_labelled)
+    pairs = pairs.where(is_labelled[pairs.earlier] & is_labelled[pairs.later])
+    sample = Sample(np.arange(len(records)), is_labelled, pairs)
+    learner.fit(sample, person, 8, are_known=True)
+    return learner.model
+
+
+def _begin(
+    records: Records, known: Model | None, ideas: Ideas
+) -> tuple[Learner, Repeats, Candidates]:
+    learner = Learner.start(records, starting_model(records.fields, known), ideas)
+    repeats = find_repeats(records, learner.waves.of_record)
+    learner.count(_joined(records, repeats, Pairs(*repeats.pairs().T)), with_parents=False)
+    return (
+        learner,
+        repeats,
+        find_candidates(records, repeats, judge(learner.data, learner.scorer(), 3.0, 0.05)),
+    )
+
+
+def _joined(records: Records, repeats: Repeats, pairs: Pairs) -> Array:
+    """A rough guess at the people, good enough to count them by."""
+    surplus = repeats.surplus
+    return components(
+        len(records), np.append(pairs.earlier, surplus[:, 0]), np.append(pairs.later, surplus[:, 1])
+    )
+
+
+def _sample(learner: Learner, candidates: Candidates, is_chosen: Array) -> Sample:
+    near = candidates.touching(is_chosen)
+    weight, kin = weigh_pairs(learner.data, learner.scorer(), near)
+    is_telling = (weight > _WORTH_LEARNING) | (kin > _LEAST_KIN_ODDS)
+    return draw_sample(is_chosen, near.where(best_of(near, weight, is_telling)))
+
+
+def _learn(learner: Learner, sample: Sample) -> Learner:
+    """Find the sample's people and learn from their histories, by turns."""
+    free = constrain(len(sample.rows))
+    for turn in range(_TURNS):
+        scorer = learner.scorer()
+        weight, _ = weigh_pairs(learner.data, scorer, sample.pairs)
+        people = merge_likely(
+            learner.data, scorer, sample.pairs, weight, free, -_CAUTION * (turn == 0)
+        )
+        learner.fit(sample, people, _ROUNDS)
+    return learner
+
+
+def _with_surplus(linkage: Linkage, repeats: Repeats, constraints: Constraints) -> Linkage:
+    """The surplus of very many identical records go where those that stood in for them went."""
+    record, first, last = repeats.surplus.T
+    follows = (linkage.person[first] == linkage.person[last]) & constraints.is_free()[record]
+    record, last = record[follows], last[follows]
+    linkage.person[record], linkage.score[record] = linkage.person[last], linkage.score[last]
+    return linkage

@@ -9,6 +9,7 @@ from erstwhile.kernels import Array, inline, step
 from erstwhile.methods.default.score import Scorer, Scratch, weigh
 
 NOBODY = -1
+_HOPELESS = -20.0
 
 MEMBER = np.dtype(
     [
@@ -48,27 +49,48 @@ def gather(people: People, a: int, b: int, buffer: Array) -> int:
 
 @step
 def gain(
-    data: Comparable, scorer: Scorer, people: People, records: Array, chain: Array, work: Scratch
+    data: Comparable,
+    scorer: Scorer,
+    people: People,
+    records: Array,
+    chains: Array,
+    work: Scratch,
+    forced: bool,
 ) -> float:
-    """The change in log likelihood if `records` were divided as `people.side` says."""
-    total = 0.0
-    for side in range(2):
-        length, unbroken = 0, 0
-        for record in records:
-            if people.side[record] != side:
-                continue
-            member = people.members[record]
-            follows = length > 0 and people.members[chain[length - 1]].next == record
-            unbroken = unbroken + 1 if follows else 0
-            if length == 0:
-                member.trial = 0.0
-            elif unbroken >= scorer.history or (unbroken == length and people.person[record] == chain[0]):
-                member.trial = member.weight
-            else:
-                member.trial = weigh(data, scorer, chain[:length], record, work)
-            total += member.trial - member.weight
-            chain[length] = record
-            length += 1
+    """The change in log likelihood if `records` were divided as `people.side` says.
+
+    `chains` has room for the records of each side. Unless the division is `forced`, it is given
+    up once it is hopeless.
+    """
+    last_first = 0
+    for record in records:
+        last_first = max(last_first, people.person[record])
+    total, length, unbroken, other_length, other_unbroken, side = 0.0, 0, 0, 0, 0, 0
+    for record in records:
+        if people.side[record] != side:
+            side = people.side[record]
+            length, unbroken, other_length, other_unbroken = (
+                other_length,
+                other_unbroken,
+                length,
+                unbroken,
+            )
+        member, chain = people.members[record], chains[side]
+        follows = length > 0 and people.members[chain[length - 1]].next == record
+        unbroken = unbroken + 1 if follows else 0
+        if length == 0:
+            member.trial = 0.0
+        elif unbroken >= scorer.history or (
+            unbroken == length and people.person[record] == chain[0]
+        ):
+            member.trial = member.weight
+        else:
+            member.trial = weigh(data, scorer, chain[:length], record, work)
+        total += member.trial - member.weight
+        if total < _HOPELESS and record >= last_first and not forced:
+            break
+        chain[length] = record
+        length += 1
     return total
 
 

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
+from erstwhile.candidates.pairs import Pairs
 from erstwhile.compare.pairs import Comparable
-from erstwhile.kernels import Array, in_threads, inline, kernel, step
-from erstwhile.methods.default.score import Scorer, Scratch, scratch, weigh
-from erstwhile.methods.default.survivors import Pairs
-from erstwhile.resolve.constraints import Constraints, adjacency, allows, components
+from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order, step
+from erstwhile.methods.default.score import Scorer, Scratch, scratch
+from erstwhile.records.groups import components
+from erstwhile.resolve.constraints import Constraints, adjacency, allows
 from erstwhile.resolve.moves import MEMBER, NOBODY, People, divide, gain, gather
 
 _LEAST_TO_MERGE = -3.0
@@ -56,25 +58,41 @@ class Division:
     """For each pair, the summed odds of the changes that would join it, or part it."""
 
 
+def merge_likely(
+    data: Comparable,
+    scorer: Scorer,
+    pairs: Pairs,
+    weight: Array,
+    constraints: Constraints,
+    bonus: float,
+) -> Array:
+    """A quick division, by merging alone."""
+    is_likely = weight + bonus > _LEAST_TO_MERGE
+    return divide_into_people(
+        data, scorer, pairs.where(is_likely), weight[is_likely], constraints, bonus, 0
+    ).person
+
+
 def divide_into_people(
     data: Comparable,
     scorer: Scorer,
     pairs: Pairs,
     weight: Array,
     constraints: Constraints,
-    *,
-    bonus: float = 0.0,
+    bonus: float,
     sweeps: int = _MOST_SWEEPS,
 ) -> Division:
     """Each connected group is resolved apart from all others. `bonus` is added to each link."""
     count = len(scorer.sightings)
     everyone = np.arange(count, dtype=np.int32)
-    group = components(count, np.append(pairs.earlier, everyone), np.append(pairs.later, constraints.together))
-    records = np.flatnonzero(np.bincount(group)[group] > 1)
-    records = np.sort(group[records].astype(np.int64) << 32 | records).astype(np.int32)
+    group = components(
+        count, np.append(pairs.earlier, everyone), np.append(pairs.later, constraints.together)
+    )
+    records = everyone[np.bincount(group)[group] > 1]
+    records = records[stable_order(group[records])]
     likely = np.flatnonzero(weight + bonus > _LEAST_TO_MERGE)
-    likely = likely[np.argsort(-weight[likely], kind="stable")]
-    likely = likely[np.sort(group[pairs.later[likely]].astype(np.int64) << 32 | np.arange(len(likely))).astype(np.int32)]
+    likely = likely[stable_order(-1000 * weight[likely])]
+    likely = likely[stable_order(group[pairs.later[likely]])]
 
     people = People(everyone.copy(), np.zeros(count, MEMBER), np.zeros(count, np.int8))
     people.members["next"] = people.members["met"] = NOBODY
@@ -85,7 +103,7 @@ def divide_into_people(
     def resolve(groups: tuple[int, int]) -> None:
         own = records[slice(*np.searchsorted(record_groups, groups))]
         merges = pairs.where(likely[slice(*np.searchsorted(pair_groups, groups))])
-        buffers = np.empty((3, 3 * len(own) + 1), np.int32)
+        buffers = np.empty((4, 3 * len(own) + 1), np.int32)
         search = _Search(people, graph, constraints, doubts, pair_doubts, buffers, bonus)
         _resolve(data, scorer, search, own, merges, sweeps, scratch(len(scorer.weights)))
 
@@ -106,16 +124,22 @@ def _resolve(
     people = search.people
     for i in range(len(records) + len(merges.later)):
         is_known = i < len(records)
-        a = search.constraints.together[records[i]] if is_known else merges.earlier[i - len(records)]
+        a = (
+            search.constraints.together[records[i]]
+            if is_known
+            else merges.earlier[i - len(records)]
+        )
         b = records[i] if is_known else merges.later[i - len(records)]
         if people.person[a] != people.person[b]:
-            members = search.buffers[0, : gather(people, people.person[a], people.person[b], search.buffers[0])]
+            members = search.buffers[
+                0, : gather(people, people.person[a], people.person[b], search.buffers[0])
+            ]
             for record in members:
                 people.side[record] = 0
             if is_known or allows(search.constraints, members, people.side, people.person):
-                gained = gain(data, scorer, people, members, search.buffers[1], work)
+                gained = gain(data, scorer, people, members, search.buffers[2:], work, is_known)
                 if is_known or gained + search.bonus > _LEAST_GAIN:
-                    divide(people, members, np.int64(0))
+                    divide(people, members, 0)
     for sweep in range(sweeps + 1 if sweeps else 0):
         _sweep(data, scorer, search, records, sweep, sweep == sweeps, work)
 
@@ -135,7 +159,7 @@ def _sweep(
     for a in records:
         people.members[a].met = NOBODY
         if _is_due(people, a, sweep, is_last) and people.members[a].next != NOBODY:
-            _examine(data, scorer, search, a, np.int32(NOBODY), sweep, is_last, work)
+            _examine(data, scorer, search, a, numba.int32(NOBODY), sweep, is_last, work)
     for a in records:
         record = a
         while record != NOBODY and _is_due(people, a, sweep, is_last):
@@ -153,7 +177,9 @@ def _sweep(
 @inline
 def _is_due(people: People, a: int, sweep: int, is_last: bool) -> bool:
     member = people.members[a]
-    return bool(people.person[a] == a and (member.doubtful if is_last else member.examined >= sweep))
+    return bool(
+        people.person[a] == a and (member.doubtful if is_last else member.examined >= sweep)
+    )
 
 
 @step
@@ -177,17 +203,17 @@ def _examine(
             continue
         signature, links = _arrange(people, records, move, a, b)
         is_new = signature != 0 or b != NOBODY
-        for earlier in search.buffers[2, :tried]:
+        for earlier in search.buffers[1, :tried]:
             is_new &= earlier != signature
         if not is_new or not allows(search.constraints, records, people.side, people.person):
             continue
-        search.buffers[2, tried] = signature
+        search.buffers[1, tried] = signature
         tried += 1
-        gained = gain(data, scorer, people, records, search.buffers[1], work)
+        gained = gain(data, scorer, people, records, search.buffers[2:], work, numba.boolean(False))
         if b == NOBODY and move < len(records):
             people.members[records[move]].hold = -gained
         if gained > _NEGLIGIBLE:
-            people.members[a].doubtful = people.members[max(a, b)].doubtful = True
+            people.members[a].doubtful = True
             people.members[a if b == NOBODY else b].doubtful = True
             if is_last:
                 _note_doubt(search, records, a, b, np.exp(min(gained, 20.0)))
@@ -195,7 +221,7 @@ def _examine(
             best, best_gain = move, gained + links * search.bonus
     if best >= 0 and not is_last:
         _arrange(people, records, best, a, b)
-        gain(data, scorer, people, records, search.buffers[1], work)
+        gain(data, scorer, people, records, search.buffers[2:], work, numba.boolean(True))
         divide(people, records, sweep)
 
 

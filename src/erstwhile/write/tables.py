@@ -73,10 +73,15 @@ def _as_text(values: list[str | None]) -> pl.Series:
 def _neutralise_frame(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     names, total = _neutralise(pl.Series(frame.columns, dtype=pl.String))
     columns = {}
+    at_risk = frame.select(pl.col(pl.String).str.contains(_FORMULA).any())
     for name, column in zip(names, frame, strict=True):
         while name != column.name and (name in frame.columns or name in columns):
             name = f"'{name}"
-        columns[name], count = _neutralise(column) if column.dtype == pl.String else (column, 0)
+        columns[name], count = (
+            _neutralise(column)
+            if at_risk.get_column(column.name, default=pl.Series([False]))[0]
+            else (column, 0)
+        )
         total += count
     return pl.DataFrame(columns), total
 

@@ -3,19 +3,22 @@
 import numpy as np
 
 from erstwhile.compare import levels
-from erstwhile.compare.pairs import AGREEMENT, Comparable, compare
+from erstwhile.compare.pairs import AGREEMENT, Comparable, compare, look_ahead
 from erstwhile.kernels import Array, in_threads, kernel, spans
 from erstwhile.methods.default.model import Model
 from erstwhile.records.fields import Kind
 
-_PAIRS = 100_000
-_PRIOR_PAIRS = 3_000
-_SPELLINGS = [
-    levels.NICKNAME, levels.TYPO, levels.SHORTENED, levels.VARIANT, levels.SIMILAR, levels.LOOSE,
-]  # fmt: skip
+_PAIRS = 60_000
+_PRIOR_PAIRS = 1_000
+# How often the names of strangers reach each level of spelling.
+_BY_CHANCE = {
+    levels.NICKNAME: 0.002, levels.TYPO: 0.0002, levels.SHORTENED: 0.0005,
+    levels.VARIANT: 0.0005, levels.SIMILAR: 0.001, levels.LOOSE: 0.004,
+}  # fmt: skip
+_SPELLINGS = list(_BY_CHANCE)
 _WORDS = [levels.CONTAINED, levels.OVERLAPPING]
 # The years that each level of a birth year spans.
-_YEAR_SPANS = np.array([0.7, 0.5, 0.5, 0.4, 0.8, 0.8, 1, 1, 2, 2, 1, 6, 9])
+_YEAR_SPANS = np.array([1, 1, 1, 1, 1, 2, 2, 3, 3, 1, 9, 1, 1])
 
 
 def calibrate(data: Comparable, people: Array, model: Model) -> None:
@@ -39,7 +42,9 @@ def calibrate(data: Comparable, people: Array, model: Model) -> None:
             floor[:], prior = 0.001, _YEAR_SPANS
         else:
             reached = np.bincount(level, minlength=levels.DIFFERENT)
-            floor[_SPELLINGS] = (reached[_SPELLINGS] + 1) / pairs
+            floor[_SPELLINGS] = (
+                reached[_SPELLINGS] + _PRIOR_PAIRS * np.array([*_BY_CHANCE.values()])
+            ) / pairs
             floor[_WORDS], prior[_SPELLINGS] = 3e-5, 0.2
         inverse = np.bincount(level, 1 / (chance + floor[level]), levels.DIFFERENT)
         field.floor, field.scale = floor, (inverse + _PRIOR_PAIRS * prior) / pairs
@@ -51,4 +56,5 @@ def calibrate(data: Comparable, people: Array, model: Model) -> None:
 @kernel
 def _compare_all(data: Comparable, first: Array, second: Array, found: Array, masks: Array) -> None:
     for i in range(len(first)):
+        look_ahead(data, first, second, i)
         compare(data, first[i], second[i], found[i], masks)

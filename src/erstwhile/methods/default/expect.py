@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erstwhile.candidates.pairs import Pairs, distinct_pairs
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable
 from erstwhile.kernels import Array, in_threads, kernel, spans
 from erstwhile.methods.default import score
 from erstwhile.methods.default.model import PARENT_STATES
 from erstwhile.methods.default.score import EVIDENCE, LONGEST_HISTORY, Scorer, Scratch
-from erstwhile.methods.default.survivors import Pairs, distinct_pairs
+from erstwhile.records.groups import previous_records
 
 _SUREST = 1e11
 _MESSAGE_ROUNDS = 6
@@ -27,27 +28,34 @@ class Steps(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Expected counts over the steps. The last axis is (trials, successes)."""
+    """Expected counts over the steps."""
 
     change: Array
-    """By support, gap, field and context: times compared, and times changed."""
+    """By support, gap, field and context: the values that stayed, and that changed."""
     slips: Array
-    """By field and level, among values that did not change."""
+    """By field, parent state and level, among values that did not change."""
     kin: Array
     """By field and parent state: relatives compared, and those that shared the value."""
     kin_pairs: Array
+    """Shaped as `Turnover.kin`."""
 
 
-def previous_records(people: Array) -> Array:
-    """The record before each in its person, or -1."""
-    order = np.sort(people.astype(np.int64) << 32 | np.arange(len(people))).astype(np.int32)
-    previous = np.full(len(people), -1, np.int32)
-    follows = people[order[1:]] == people[order[:-1]]
-    previous[order[1:][follows]] = order[:-1][follows]
-    return previous
+class Expectation(NamedTuple):
+    """One expectation step over a sample."""
+
+    steps: Steps
+    odds: Array
+    chances: Array
+    counts: Counts
+    is_chosen: Array
+    """Marks the records whose steps are counted."""
+    is_first: Array
+    """Marks those of them that begin a person."""
 
 
-def find_steps(data: Comparable, scorer: Scorer, pairs: Pairs, people: Array, sample: Array) -> Steps:
+def find_steps(
+    data: Comparable, scorer: Scorer, pairs: Pairs, people: Array, sample: Array
+) -> Steps:
     previous = previous_records(people)
     following = np.full(len(people), len(people), np.int32)
     linked = np.flatnonzero(previous >= 0).astype(np.int32)
@@ -109,7 +117,9 @@ def _step_odds(scorer: Scorer, steps: Steps, odds: Array) -> None:
 def link_chances(scorer: Scorer, steps: Steps, odds: Array) -> Array:
     """Belief propagation: a record continues one person, and one record continues a person."""
     chances, backward = np.empty(len(odds)), np.zeros(len(odds))
-    _propagate(scorer.sightings, steps, odds, chances, backward, np.zeros((2, len(scorer.sightings))))
+    _propagate(
+        scorer.sightings, steps, odds, chances, backward, np.zeros((2, len(scorer.sightings)))
+    )
     return chances
 
 
@@ -124,7 +134,9 @@ def _propagate(
         for i in range(len(odds)):
             # Records of one wave have no order, so they do not compete for a place in it.
             last, record = steps.last[i], steps.record[i]
-            rivals = leaving[last] - backward[i] if sightings[last].wave != sightings[record].wave else 0
+            rivals = (
+                leaving[last] - backward[i] if sightings[last].wave != sightings[record].wave else 0
+            )
             forward[i] = odds[i, 0] / (1 + max(rivals, 0))
             entering[record] += forward[i]
         for last in steps.last:
@@ -136,12 +148,14 @@ def _propagate(
         forward[i] /= 1 + entering[steps.record[i]]
 
 
-def expected_counts(scorer: Scorer, steps: Steps, odds: Array, chances: Array, sample: Array) -> Counts:
+def expected_counts(
+    scorer: Scorer, steps: Steps, odds: Array, chances: Array, sample: Array
+) -> Counts:
     def count(part: slice) -> Counts:
         fields = len(scorer.weights)
         counts = Counts(
             np.zeros((*scorer.change.shape, 2)),
-            np.zeros((fields, levels.UNKNOWN)),
+            np.zeros((fields, len(PARENT_STATES), levels.UNKNOWN)),
             np.zeros((fields, len(PARENT_STATES), 2)),
             np.zeros((2, 2)),
         )
@@ -176,9 +190,10 @@ def _count(
                 continue
             kept, changes = score.kept_odds(scorer, evidence, f), change[f, context]
             changed = changes / ((1 - changes) * kept + changes)
-            cells[f, context, 0] += same
+            cells[f, context, 0] += same * (1 - changed)
             cells[f, context, 1] += same * changed
-            counts.slips[f, level] += same * (1 - changed)
-            shares, state = score.kin_chance(scorer, evidence, f), context % len(PARENT_STATES)
+            state = evidence[f].state
+            shares = scorer.weights[f].kin[state]
+            counts.slips[f, state, level] += same * (1 - changed)
             counts.kin[f, state, 0] += relative
             counts.kin[f, state, 1] += relative * shares * kept / (shares * kept + 1 - shares)

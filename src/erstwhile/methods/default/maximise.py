@@ -4,8 +4,9 @@ import numpy as np
 
 from erstwhile.compare import levels
 from erstwhile.kernels import Array
-from erstwhile.methods.default.expect import Counts, Steps
+from erstwhile.methods.default.expect import Counts, Expectation
 from erstwhile.methods.default.model import GAPS, FieldModel, Ideas, Model, prior_field
+from erstwhile.methods.default.priors import PRIORS
 from erstwhile.methods.default.turnover import (
     Turnover,
     Waves,
@@ -13,28 +14,68 @@ from erstwhile.methods.default.turnover import (
     fit_strata,
     prior_turnover,
 )
-from erstwhile.records.fields import NAME_PARTS, Kind
+from erstwhile.records.fields import Kind
+from erstwhile.records.groups import previous_records
 
-_PRIOR_LINKS = 30
+_PRIOR_LINKS = 30.0
 """The priors are worth this many links."""
 _PRIOR_CHANGES = 5
-_PERSONAL = (Kind.GIVEN, Kind.MIDDLE, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY)
-"""What relatives share of these is not learned, lest "a relative" come to mean "the same person"."""
+_PERSONAL = (Kind.GIVEN, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY)
+"""What relatives share of these is fixed, lest "a relative" come to mean "the same person"."""
 
 
 def fit_fields(model: Model, counts: Counts, ideas: Ideas) -> None:
     for f, field in enumerate(model.fields):
-        prior = prior_field(field.name, field.kind, field.parents[0] if field.parents else None)
-        trials, changes = counts.change[:, :, f].transpose(3, 2, 0, 1)
-        _fit_hazard(field, prior, trials, changes, ideas)
-        slips = counts.slips[f, : levels.DIFFERENT] + _PRIOR_LINKS * prior.slips
-        field.slips = slips / slips.sum()
+        if field.is_frozen:
+            continue
+        prior, worth = prior_field(field.name, field.kind, field.follows), _PRIOR_LINKS
+        if field.trained and field.trained.follows == field.follows:
+            prior, worth = field.trained, worth + field.trained.links
+        stays, changes = counts.change[:, :, f].transpose(3, 2, 0, 1)
+        changes = changes * _unprompted(changes.sum(axis=(1, 2), keepdims=True))
+        trials = stays + changes
+        field.links = float(trials.sum())
+        _fit_hazard(field, prior, worth, trials, changes, ideas)
+        slips = counts.slips[f, :, : levels.DIFFERENT]
+        slips = slips * _unprompted(slips)
+        if prior is field.trained:
+            field.slips = _shares(slips, prior.slips, worth)
+        else:
+            field.slips = _shares(slips, _shares(slips.sum(axis=0), prior.slips, worth), worth)
         if field.kind not in _PERSONAL:
             compared, shared = counts.kin[f].T
-            field.kin = (shared + _PRIOR_LINKS * prior.kin) / (compared + _PRIOR_LINKS)
+            kin = (shared + _PRIOR_CHANGES * prior.kin) / (compared + _PRIOR_CHANGES)
+            field.kin = np.minimum(kin, 0.8 if field.kind == Kind.ORIGIN else 0.97)
 
 
-def _fit_hazard(field: FieldModel, prior: FieldModel, trials: Array, changes: Array, ideas: Ideas) -> None:
+def fit_memory(model: Model, codes: Array, time: Array, people: Array) -> None:
+    """After two different values, how often the next is the older one, against the newer."""
+    previous = previous_records(people)
+    third = np.flatnonzero((previous >= 0) & (previous[previous] >= 0))
+    third = third[time[previous[previous[third]]] < time[previous[third]]]
+    now, newer, older = codes[third], codes[previous[third]], codes[previous[previous[third]]]
+    differed = (older != newer) & (older >= 0) & (newer >= 0)
+    returned, stayed = ((differed & (now == value)).sum(axis=0) for value in (older, newer))
+    for f, field in enumerate(model.fields):
+        if not field.is_frozen and field.kind != Kind.YEAR:
+            prior = _PRIOR_CHANGES * PRIORS[field.kind].memory
+            field.memory = float(
+                np.clip((returned[f] + prior) / (stayed[f] + _PRIOR_CHANGES), 0.02, 1)
+            )
+
+
+def _unprompted(counts: Array) -> Array:
+    """The share of each count beyond its first case, so that no pair is its own precedent."""
+    return 1 - 1 / np.maximum(counts, 1)
+
+
+def _shares(counts: Array, prior: Array, worth: float) -> Array:
+    return (counts + worth * prior) / (counts.sum(axis=-1, keepdims=True) + worth)
+
+
+def _fit_hazard(
+    field: FieldModel, prior: FieldModel, worth: float, trials: Array, changes: Array, ideas: Ideas
+) -> None:
     """Errors and real changes are two Poisson processes, and a value differs if either struck."""
     if not ideas.gap:
         field.drift = np.zeros_like(field.drift)
@@ -48,34 +89,40 @@ def _fit_hazard(field: FieldModel, prior: FieldModel, trials: Array, changes: Ar
         by_gap = field.error[:, None] + field.drift[:, None] * GAPS
         struck, exposure = events.sum(axis=1), np.einsum("csg,s->cg", trials, field.support)
         errors = (struck * field.error[:, None] / by_gap).sum(axis=1)
-        field.error = (errors + _PRIOR_LINKS * prior.error) / (exposure.sum(axis=1) + _PRIOR_LINKS)
+        field.error = (errors + worth * prior.error) / (exposure.sum(axis=1) + worth)
+        field.error = np.minimum(field.error, PRIORS[field.kind].most)
         if ideas.gap:
-            drifts, prior_years = struck.sum(axis=1) - errors, _PRIOR_LINKS * mean_gap
-            field.drift = np.maximum(drifts + prior_years * prior.drift, 0) / (exposure @ GAPS + prior_years)
+            drifts, prior_years = struck.sum(axis=1) - errors, worth * mean_gap
+            field.drift = np.maximum(drifts + prior_years * prior.drift, 0) / (
+                exposure @ GAPS + prior_years
+            )
         if ideas.support:
-            expected = np.einsum("csg,cg->s", trials, field.error[:, None] + field.drift[:, None] * GAPS)
-            field.support = (events.sum(axis=(0, 2)) + _PRIOR_CHANGES * prior.support) / (expected + _PRIOR_CHANGES)
+            expected = np.einsum(
+                "csg,cg->s", trials, field.error[:, None] + field.drift[:, None] * GAPS
+            )
+            field.support = (events.sum(axis=(0, 2)) + _PRIOR_CHANGES * prior.support) / (
+                expected + _PRIOR_CHANGES
+            )
 
 
-def fit_turnover(
-    waves: Waves, steps: Steps, chances: Array, counts: Counts, people: Array, sample: Array
-) -> Turnover:
-    count, wave = len(people), waves.of_record
-    rows = np.flatnonzero(sample)
-    scale = count / len(rows)
+def fit_turnover(waves: Waves, found: Expectation) -> Turnover:
+    steps, chances, is_chosen = found.steps, found.chances, found.is_chosen
+    rows, wave = np.flatnonzero(is_chosen), waves.of_record
+    chosen, total = waves.among(rows), waves.sizes.sum()
     has_next, has_last = (
-        np.minimum(np.bincount(ends, chances, count)[rows], 1) for ends in (steps.last, steps.record)
+        np.minimum(np.bincount(ends, chances, len(is_chosen))[rows], 1)
+        for ends in (steps.last, steps.record)
     )
     cell = wave[steps.last] * len(waves) + wave[steps.record]
-    links = np.bincount(cell, chances * sample[steps.record], len(waves) ** 2)
-    ends, starts = (np.bincount(wave[rows], 1 - has, len(waves)) for has in (has_next, has_last))
-    rate = fit_rates(waves, links.reshape(len(waves), -1), ends, starts * scale)
-    stay, arrive = fit_strata(waves, rows, has_next, has_last, people[rows] == rows)
+    links = np.bincount(cell, chances * is_chosen[steps.record], len(waves) ** 2)
+    ends, starts = (
+        np.bincount(chosen.of_record, 1 - has, len(waves)) for has in (has_next, has_last)
+    )
+    rate = fit_rates(waves, links.reshape(len(waves), -1), ends, starts * total / len(rows))
+    is_first = found.is_first[rows]
 
-    sizes = np.bincount(wave).astype(np.float64)
-    within = (sizes**2).sum() / 2
-    persons = np.count_nonzero(people == np.arange(count)) / count
-    pairs = np.array([count**2 / 2 - within, within]) * persons / scale
+    within = (waves.sizes**2).sum() / 2
+    pairs = np.array([total**2 / 2 - within, within]) * is_first.sum() / total
     prior = prior_turnover(waves).kin
-    kin = (counts.kin_pairs + _PRIOR_CHANGES) / (pairs + _PRIOR_CHANGES / prior)
-    return Turnover(rate, stay[wave, waves.stratum], arrive[wave, waves.stratum], kin)
+    kin = (found.counts.kin_pairs + _PRIOR_CHANGES) / (pairs + _PRIOR_CHANGES / prior)
+    return Turnover(rate, *fit_strata(chosen, has_next, has_last, is_first), kin)

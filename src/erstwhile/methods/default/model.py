@@ -1,6 +1,6 @@
 """What the default method learns about each field. It holds no value from any record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +10,13 @@ from erstwhile.methods.default.priors import PRIORS
 from erstwhile.records.encode import SEXES, Field
 from erstwhile.records.fields import ADDRESS, BIRTH, Kind
 
-NO_PARENT, PARENT_SAME, PARENT_NEAR, PARENT_DIFFERENT = range(4)
-PARENT_STATES = ("unknown", "same", "near", "different")
+NO_PARENT, PARENT_SAME, PARENT_NEAR, PARENT_MISPLACED, PARENT_DIFFERENT = 0, 2, 4, 5, 6
+PARENT_STATES = (
+    "unknown", "unknown, after a change", "same", "same, after a change",
+    "near", "misplaced", "different",
+)  # fmt: skip
+"""How the field that one follows agrees. A record that has already shown a change in some
+earlier field was written anew, not carried forward, and is likelier to show more."""
 CONTEXTS = 2 * len(PARENT_STATES)
 """The state of a field's parent, for a history of one value and then for a longer one."""
 AGE_BANDS = (25, 35, 50, 65)
@@ -28,6 +33,8 @@ class FieldModel:
 
     name: str
     kind: Kind
+    follows: str | None
+    """The field whose agreement is the context for this one's."""
     parents: list[str]
     """Coarser fields that make some of this one's values likelier."""
     strengths: list[float]
@@ -36,18 +43,24 @@ class FieldModel:
     drift: Array
     support: Array
     slips: Array
-    """The chance of each level, when the value has not changed."""
+    """The chance of each level when the value has not changed, for each state of that field."""
     scale: Array
     floor: Array
     """Strangers reach a level with odds of `scale * (chance + floor)`."""
     kin: Array
     """The chance that a relative has the same value, for each state of the parent."""
+    memory: float
+    """The weight of a person's value at one date, against that at the next."""
+    links: float = 0.0
+    """How many links it was learned from."""
+    is_frozen: bool = False
+    trained: "FieldModel | None" = None
+    """What known identities showed, to stand in for the priors."""
 
     @property
     def is_nested(self) -> bool:
-        """Whether the first parent is a place or date that holds this one."""
-        chain = ADDRESS if self.name in ADDRESS else BIRTH
-        return self.name in chain and bool(self.parents) and self.parents[0] in chain
+        """Whether it follows a place or date that holds it."""
+        return any(self.name in chain and self.follows in chain for chain in (ADDRESS, BIRTH))
 
     @property
     def level_names(self) -> tuple[str, ...]:
@@ -56,12 +69,13 @@ class FieldModel:
     def hazard(self) -> Array:
         """Indexed by context, support and gap."""
         by_gap = self.error[:, None] + self.drift[:, None] * GAPS
-        hazard: Array = by_gap[:, None, :] * self.support[None, :, None]
-        return hazard
+        return by_gap[:, None, :] * self.support[None, :, None]
 
 
 @dataclass
 class Model:
+    """What was learned of each field, ready to `save` and to use on another table."""
+
     fields: list[FieldModel]
 
     def position(self, name: str) -> int:
@@ -78,40 +92,57 @@ class Ideas:
     history: bool = True
 
 
-def prior_model(fields: list[Field]) -> Model:
+ALL_IDEAS = Ideas()
+
+
+def starting_model(fields: list[Field], known: Model | None) -> Model:
+    """The priors, but for the fields that are `known` from another table."""
     names = [field.name for field in fields]
-    parents = {}
+    follows: dict[str, str] = {}
     for chain in (ADDRESS, BIRTH):
         present = [name for name in chain if name in names]
-        parents |= dict(zip(present[1:], present, strict=False))
-    return Model([prior_field(field.name, field.kind, parents.get(field.name)) for field in fields])
+        follows |= dict(zip(present[1:], present, strict=False))
+    if "family" in names:
+        follows |= dict.fromkeys(("middle", "further", "name_length"), "family")
+    model = Model(
+        [prior_field(field.name, field.kind, follows.get(field.name)) for field in fields]
+    )
+    for field in known.fields if known else []:
+        if {field.name, field.follows or field.name, *field.parents} <= set(names):
+            model.fields[model.position(field.name)] = replace(field, trained=field)
+    return model
 
 
-def prior_field(name: str, kind: Kind, parent: str | None) -> FieldModel:
+def prior_field(name: str, kind: Kind, follows: str | None) -> FieldModel:
     prior = PRIORS[kind]
     field = FieldModel(
         name,
         kind,
-        parents=[parent] if parent else [],
-        strengths=[_NESTED_STRENGTH] if parent else [],
+        follows,
+        parents=[],
+        strengths=[],
         error=np.full(CONTEXTS, prior.error),
         drift=np.full(CONTEXTS, prior.drift),
         support=np.ones(SUPPORTS),
-        slips=np.zeros(levels.DIFFERENT),
+        slips=np.zeros((len(PARENT_STATES), levels.DIFFERENT)),
         scale=np.ones(levels.DIFFERENT),
         floor=np.zeros(levels.DIFFERENT),
         kin=np.full(len(PARENT_STATES), prior.kin),
+        memory=prior.memory,
     )
     for level, chance in prior.slips.items():
-        field.slips[field.level_names.index(level)] = chance
-    field.slips[levels.EXACT] = 1 - field.slips.sum()
+        field.slips[:, field.level_names.index(level)] = chance
+    field.slips[:, levels.EXACT] = 1 - field.slips.sum(axis=1)
     error = field.error.reshape(2, -1)
-    if field.is_nested and name in ADDRESS:
-        error[:, PARENT_NEAR], error[:, PARENT_DIFFERENT] = 1, 3
-        field.kin[PARENT_NEAR:] = 0.02
-    elif field.is_nested:
-        error[:, PARENT_NEAR], error[:, PARENT_DIFFERENT] = 0.1, 0.5
-        field.kin[PARENT_SAME] = 0.9 if kind == Kind.DAY else 0.4  # twins
+    if follows and field.is_nested:
+        field.parents, field.strengths = [follows], [_NESTED_STRENGTH]
+        if name in ADDRESS:
+            error[:, PARENT_NEAR:], field.kin[PARENT_NEAR:] = (1, 1, 3), 0.02
+        else:
+            error[:, PARENT_NEAR:] = 0.1, 0.1, 0.5
+            field.kin[PARENT_SAME:PARENT_NEAR] = 0.9 if kind == Kind.DAY else 0.4  # twins
+    if kind in (Kind.MIDDLE, Kind.FURTHER, Kind.NAME_LENGTH):
+        error[:, PARENT_MISPLACED] = 1
     if kind == Kind.FAMILY:
         field.support = np.repeat([2.0, 0.3, 1.0], SUPPORTS // len(SEXES))
     return field

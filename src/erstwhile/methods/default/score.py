@@ -9,42 +9,53 @@ from erstwhile.compare.pairs import AGREEMENT, Comparable, compare, is_vague
 from erstwhile.kernels import Array, inline, step
 from erstwhile.methods.default import model as parameters
 from erstwhile.methods.default.model import AGE_BANDS, GAPS, Ideas, Model
-from erstwhile.methods.default.priors import PRIORS
 from erstwhile.methods.default.turnover import Turnover, Waves
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import Kind
 
 LONGEST_HISTORY = 8
-_MEMO_SIZE = 1 << 12
+_MEMO_SIZE = 1 << 10
 _GAP_STEPS = 20
 _GAP_INDEX = np.abs(np.arange(40 * _GAP_STEPS)[:, None] / _GAP_STEPS - GAPS).argmin(axis=1)
 _UNKNOWN_GAP = 2.0
+_DISTANT_RELATIVES = 10.0
+"""With no given name to go by, a family name fits this many others as well as it does the person."""
 
 SIGHTING = np.dtype(
     [
         ("time", np.float32),
-        ("stay", np.float32),
-        ("arrive", np.float32),
         ("wave", np.int16),
+        ("stratum", np.int8),
         ("source", np.int8),
         ("support", np.int8),
-    ]
+    ],
+    align=True,
 )
 WEIGHTS = np.dtype(
     [
-        ("parent", np.int32),
-        ("parent_same", np.int32),  # the last level of the parent that counts as the same
+        ("parent", np.uint32),  # the field itself, if it has none
+        ("follows", np.uint32),
+        ("states", np.uint8, (levels.UNKNOWN + 2,)),  # for each level of the field it follows
         ("memory", np.float32),
         ("kin", np.float32, (len(parameters.PARENT_STATES),)),
-        ("slips", np.float32, (levels.UNKNOWN,)),
-        ("scale", np.float32, (levels.UNKNOWN,)),
-        ("floor", np.float32, (levels.UNKNOWN,)),
+        ("slips", np.float32, (len(parameters.PARENT_STATES), levels.UNKNOWN)),
+        ("scale", np.float32, (levels.UNKNOWN + 1,)),
+        ("floor", np.float32, (levels.UNKNOWN + 1,)),
     ]
 )
-EVIDENCE = np.dtype([("level", np.int16), ("context", np.int16), ("rarity", np.float32)])
+EVIDENCE = np.dtype(
+    [("level", np.uint8), ("state", np.uint8), ("context", np.uint8), ("rarity", np.float32)],
+    align=True,
+)
 """A field's closest level over a history, and one over the chance that a stranger does as well."""
 _TALLY = np.dtype(
-    [("total", np.float32), ("weight", np.float32), ("count", np.int32), ("specific", np.int32)]
+    [
+        ("total", np.float32),
+        ("matched", np.float32),
+        ("weight", np.float32),
+        ("count", np.int32),
+        ("is_vague", np.int32),
+    ]
 )
 
 
@@ -56,10 +67,13 @@ class Scorer(NamedTuple):
     change: Array
     """`change[support, gap, field, context]`"""
     rate: Array
+    strata: Array
+    """`stay` and `arrive`."""
     kin: Array
     history: int
     given: int
     middle: int
+    family: int
     year: int
     suffix: int
 
@@ -87,8 +101,10 @@ def scratch(fields: int) -> Scratch:
 def sightings(records: Records, waves: Waves) -> Array:
     table = np.zeros(len(records), SIGHTING)
     age = records.time - records.born
-    band = np.where(np.isnan(age), len(AGE_BANDS) + 1, np.searchsorted(AGE_BANDS, age, side="right"))
-    table["time"], table["wave"] = records.time, waves.of_record
+    band = np.where(
+        np.isnan(age), len(AGE_BANDS) + 1, np.searchsorted(AGE_BANDS, age, side="right")
+    )
+    table["time"], table["wave"], table["stratum"] = records.time, waves.of_record, waves.stratum
     table["source"] = waves.source[waves.of_record]
     table["support"] = records.sex * (len(AGE_BANDS) + 2) + band
     return table
@@ -100,22 +116,32 @@ def build_scorer(
     weights = np.zeros(len(model.fields), WEIGHTS)
     weights["scale"] = weights["floor"] = 1
     for row, field in zip(weights, model.fields, strict=True):
-        row["parent"] = model.position(field.parents[0]) if field.parents else -1
-        row["parent_same"] = levels.WITHIN_A_YEAR if field.parents[:1] == ["birth_year"] else 0
-        row["memory"], row["kin"] = PRIORS[field.kind].memory, field.kin
+        row["parent"] = model.position(field.parents[0] if field.parents else field.name)
+        if field.follows:
+            row["follows"] = model.position(field.follows)
+            row["states"][: levels.UNKNOWN] = _states(model.fields[row["follows"]].kind)
+        row["memory"], row["kin"] = field.memory, field.kin
         for name in ("slips", "scale", "floor"):
-            row[name][: levels.DIFFERENT] = getattr(field, name)
+            row[name][..., : levels.DIFFERENT] = getattr(field, name)
     change = -np.expm1(-np.array([field.hazard() for field in model.fields], np.float32))
-    seen["stay"], seen["arrive"] = turnover.stay, turnover.arrive
     return Scorer(
         seen,
         weights,
         np.ascontiguousarray(change.transpose(2, 3, 0, 1)),
         turnover.rate,
+        np.stack([turnover.stay, turnover.arrive]),
         turnover.kin,
         LONGEST_HISTORY if ideas.history else 1,
-        *map(records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.YEAR, Kind.SUFFIX)),
+        *map(records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.YEAR, Kind.SUFFIX)),
     )
+
+
+def _states(kind: Kind) -> Array:
+    states = np.full(levels.UNKNOWN, parameters.PARENT_NEAR)
+    states[[levels.EXACT, levels.DIFFERENT]] = parameters.PARENT_SAME, parameters.PARENT_DIFFERENT
+    if kind != Kind.YEAR:
+        states[[levels.MISPLACED, levels.MISPLACED_INITIAL]] = parameters.PARENT_MISPLACED
+    return states
 
 
 @inline
@@ -130,11 +156,17 @@ def situation(scorer: Scorer, last: int, record: int) -> tuple[int, int]:
 
 @inline
 def _memo_slot(data: Comparable, a: int, b: int, work: Scratch) -> int:
-    key, slot = np.int64(a) << 32 | b, (a * 67 + b) % _MEMO_SIZE
+    key, slot = np.int64(a) << 32 | b, (a * 67 + b) & (_MEMO_SIZE - 1)
     if work.memo_keys[slot] != key:
         work.memo_keys[slot] = key
         compare(data, a, b, work.memo[slot], work.masks)
     return slot
+
+
+@inline
+def _rarity(scorer: Scorer, found: Array, f: int) -> float:
+    weights, level = scorer.weights[f], found[f].level
+    return np.float32(1) / (weights.scale[level] * (found[f].chance + weights.floor[level]))
 
 
 @step
@@ -142,63 +174,77 @@ def observe(
     data: Comparable, scorer: Scorer, history: Array, record: int, work: Scratch, evidence: Array
 ) -> None:
     """Fill `evidence` with how `record` agrees with a person's `history`, given oldest first."""
-    fields = len(evidence)
-    for f in range(fields):
-        evidence[f].level, evidence[f].rarity = levels.UNKNOWN, 0
-        tally = work.tallies[f]
-        tally.total, tally.weight, tally.count, tally.specific = 0, 1, 0, 0
-    for i in range(len(history) - 1, max(len(history) - scorer.history, 0) - 1, -1):
+    found = work.memo[_memo_slot(data, history[-1], record, work)]
+    for f in range(len(evidence)):
+        evidence[f].level, evidence[f].context = found[f].level, 0
+        evidence[f].rarity = _rarity(scorer, found, f)
+    if min(len(history), scorer.history) > 1:
+        _observe_earlier(data, scorer, history[-scorer.history :], record, work, evidence)
+    has_changed = False
+    for f in range(len(evidence)):
+        best, weights, cell = evidence[f], scorer.weights[f], data.cells[record, f]
+        is_local = (weights.parent != f) & (evidence[weights.parent].level == levels.EXACT)
+        best.rarity *= cell.share / cell.local_share if is_local else np.float32(1)
+        best.state = weights.states[evidence[weights.follows].level]
+        best.state += has_changed & (best.state < parameters.PARENT_NEAR)
+        best.context += best.state
+        has_changed |= levels.BOTH_INITIALS < best.level < levels.UNKNOWN
+
+
+@inline
+def _observe_earlier(
+    data: Comparable, scorer: Scorer, history: Array, record: int, work: Scratch, evidence: Array
+) -> None:
+    """Each field takes its closest level, weighted by the share of the history that reaches it."""
+    for f in range(len(evidence)):
+        tally, is_known = work.tallies[f], evidence[f].level != levels.UNKNOWN
+        tally.total, tally.matched, tally.weight, tally.count = is_known, is_known, 1, is_known
+        tally.is_vague = is_known and is_vague(data, history[-1], f)
+    for i in range(len(history) - 2, -1, -1):
         found = work.memo[_memo_slot(data, history[i], record, work)]
-        fades = i > 0 and scorer.sightings[history[i - 1]].time < scorer.sightings[history[i]].time
-        for f in range(fields):
+        fades = scorer.sightings[history[i]].time < scorer.sightings[history[i + 1]].time
+        for f in range(len(evidence)):
             level, tally, best = found[f].level, work.tallies[f], evidence[f]
             if level == levels.UNKNOWN:
                 continue
             # Once a person has a full value, their vague one vouches for no other full value.
-            if len(history) > 1 and not is_vague(data, record, f):
-                if is_vague(data, history[i], f):
-                    if tally.specific:
-                        continue
-                elif not tally.specific:
-                    tally.specific, tally.total, tally.count, best.level = 1, 0, 0, levels.UNKNOWN
-            weights = scorer.weights[f]
+            vague = is_vague(data, history[i], f)
+            if tally.count and vague != tally.is_vague and not is_vague(data, record, f):
+                if vague:
+                    continue
+                tally.total, tally.weight, tally.count, best.level = 0, 1, 0, levels.UNKNOWN
+            if fades and tally.count:
+                tally.weight *= scorer.weights[f].memory
             if level < best.level:
-                best.level, best.rarity = level, 0
+                best.level, best.rarity, tally.matched = level, 0, 0
             if level == best.level:
-                chance = weights.scale[level] * (found[f].chance + weights.floor[level])
-                best.rarity += tally.weight / chance
-            tally.total += tally.weight
-            tally.count += 1
-            if fades:
-                tally.weight *= weights.memory
-    for f in range(fields):
-        best, weights, state = evidence[f], scorer.weights[f], parameters.NO_PARENT
-        if best.level == levels.UNKNOWN:
-            continue
-        best.rarity /= work.tallies[f].total
-        level = evidence[weights.parent].level
-        if weights.parent >= 0 and level != levels.UNKNOWN:
-            state = parameters.PARENT_DIFFERENT if level == levels.DIFFERENT else parameters.PARENT_NEAR
-            if level <= weights.parent_same:
-                state = parameters.PARENT_SAME
-                best.rarity *= data.cells[record, f].share / data.cells[record, f].local_share
-        best.context = state + len(parameters.PARENT_STATES) * (work.tallies[f].count > 1)
+                tally.matched += tally.weight
+                best.rarity += tally.weight * _rarity(scorer, found, f)
+            tally.total, tally.count, tally.is_vague = (
+                tally.total + tally.weight,
+                tally.count + 1,
+                vague,
+            )
+    for f in range(len(evidence)):
+        tally, parent = work.tallies[f], scorer.weights[f].parent
+        if tally.count > 1:
+            evidence[f].rarity /= tally.total
+            if parent != f and evidence[parent].level == levels.EXACT:
+                # Who goes back to an old town goes back to its postcode too.
+                outer = work.tallies[parent]
+                evidence[f].rarity /= max(outer.matched / outer.total, tally.matched / tally.total)
+            evidence[f].context = len(parameters.PARENT_STATES)
 
 
 @inline
 def kept_odds(scorer: Scorer, evidence: Array, f: int) -> float:
     """How much likelier the record's value is as a copy of the person's than as a stranger's."""
-    return float(scorer.weights[f].slips[evidence[f].level] * evidence[f].rarity)
-
-
-@inline
-def kin_chance(scorer: Scorer, evidence: Array, f: int) -> float:
-    return float(scorer.weights[f].kin[evidence[f].context % len(parameters.PARENT_STATES)])
+    return float(scorer.weights[f].slips[evidence[f].state, evidence[f].level] * evidence[f].rarity)
 
 
 @step
 def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float, float, float]:
-    """Against a stranger: the likelihood of one person, and the odds of a relative and a namesake."""
+    """Against a stranger: the likelihood of one person, the odds of a relative, of a namesake."""
     change = scorer.change[situation(scorer, last, record)]
     same, household, relative, namesake, is_other_generation = 1.0, 1.0, 1.0, 1.0, False
     for f in range(len(evidence)):
@@ -207,11 +253,12 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
             continue
         kept, changes = kept_odds(scorer, evidence, f), change[f, evidence[f].context]
         same *= (1 - changes) * kept + changes
-        shares = kin_chance(scorer, evidence, f)
+        shares = scorer.weights[f].kin[evidence[f].state]
         if f == scorer.given:
             relative *= 0.03 if level <= levels.NICKNAME else 1.0
             namesake *= kept
         elif f == scorer.middle:
+            relative *= shares * kept + 1 - shares
             namesake *= 0.7 * kept + 0.3
         elif f == scorer.year:
             relative *= shares * kept + 1 - shares
@@ -219,19 +266,28 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
             namesake *= 2.0 if level == levels.DIFFERENT else 0.001
         elif f == scorer.suffix:
             is_other_generation |= level == levels.DIFFERENT
-            namesake *= 300.0 if level == levels.DIFFERENT else 10.0 if level == levels.INITIAL else 0.3
+            namesake *= (
+                300.0 if level == levels.DIFFERENT else 10.0 if level == levels.INITIAL else 0.3
+            )
         else:
             household *= shares * kept + 1 - shares
     within = int(scorer.sightings[last].wave == scorer.sightings[record].wave)
     relative *= household * scorer.kin[0, within]
     namesake *= household * scorer.kin[1, within] * is_other_generation
+    is_unnamed = scorer.given < 0 or evidence[scorer.given].level == levels.UNKNOWN
+    if is_unnamed and scorer.family >= 0:
+        distant = _DISTANT_RELATIVES * prior_odds(scorer, last, record)
+        relative += distant * kept_odds(scorer, evidence, scorer.family)
     return same, relative, namesake
 
 
 @inline
 def prior_odds(scorer: Scorer, last: int, record: int) -> float:
     before, now = scorer.sightings[last], scorer.sightings[record]
-    return float(scorer.rate[before.wave, now.wave] * before.stay * now.arrive)
+    stay = scorer.strata[0, before.wave, before.stratum]
+    return float(
+        scorer.rate[before.wave, now.wave] * stay * scorer.strata[1, now.wave, now.stratum]
+    )
 
 
 @inline
@@ -243,7 +299,9 @@ def history_odds(scorer: Scorer, history: Array, record: int) -> float:
         before = scorer.sightings[history[i]]
         in_wave += before.wave == now.wave
         if before.source == now.source != last.source:
-            factor = min(factor, scorer.rate[before.wave, now.wave] / scorer.rate[last.wave, now.wave])
+            factor = min(
+                factor, scorer.rate[before.wave, now.wave] / scorer.rate[last.wave, now.wave]
+            )
     # Records of one wave have no order, so the kth could have taken any of k places.
     return factor * max(in_wave / 2, 1.0)
 

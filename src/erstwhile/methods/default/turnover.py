@@ -1,6 +1,6 @@
 """How people come and go in one file: the odds of a link before any value is compared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,47 +11,56 @@ _MOST_SOURCES = 12
 _MOST_DATES = 400
 _PERIODS = 12
 _COHORTS = 16
+STRATA = (_COHORTS + 1) * len(SEXES)
 _STEPS = (1, 2, 3, 5, 9, 17)
 _UNSEEN_PEOPLE = 1_000
 """A table is taken to be drawn from at least this many people."""
+_PRIOR_PEOPLE = 20
 
 
 @dataclass(frozen=True)
 class Waves:
     """A wave is one source at one date, or in one period when dates are many and small."""
 
-    of_record: Array
     source: Array
     period: Array
+    sizes: Array
+    of_record: Array
     stratum: Array
     """Each record's sex and birth cohort."""
 
     def __len__(self) -> int:
         return len(self.source)
 
+    def among(self, rows: Array) -> "Waves":
+        return replace(self, of_record=self.of_record[rows], stratum=self.stratum[rows])
+
 
 @dataclass(frozen=True)
 class Turnover:
-    """The prior odds that `b` is next after `a` are `rate[wave a, wave b] * stay[a] * arrive[b]`."""
+    """The prior odds that record `b` comes next after `a` are `rate * stay[a] * arrive[b]`."""
 
     rate: Array
+    """By the two waves."""
     stay: Array
+    """By wave and stratum, as is `arrive`."""
     arrive: Array
     kin: Array
     """The odds that two records are of [relatives, namesakes], [across waves, within one]."""
 
 
 def find_waves(records: Records) -> Waves:
-    dates, period = np.unique(records.time, return_inverse=True)
-    if len(dates) > max(40, min(_MOST_DATES, len(records) // 200)):
+    dates = np.unique(records.time[np.append(True, records.time[1:] != records.time[:-1])])
+    if len(dates) <= max(40, min(_MOST_DATES, len(records) // 200)):
+        period = np.searchsorted(dates, records.time)
+    else:
         period = _bands(records.time, _PERIODS)
     sources = len(records.source_names) if len(records.source_names) <= _MOST_SOURCES else 1
     wave = period * sources + records.source % sources
-    used = np.flatnonzero(np.bincount(wave))
-    number = np.zeros(used[-1] + 1, np.int32)
-    number[used] = np.arange(len(used))
+    sizes = np.bincount(wave)
+    used, number = np.flatnonzero(sizes), np.cumsum(sizes > 0, dtype=np.int32) - 1
     stratum = _bands(np.floor(records.born), _COHORTS) * len(SEXES) + records.sex
-    return Waves(number[wave], used % sources, used // sources, stratum)
+    return Waves(used % sources, used // sources, sizes[used] * 1.0, number[wave], stratum)
 
 
 def _bands(values: Array, count: int) -> Array:
@@ -63,61 +72,74 @@ def _bands(values: Array, count: int) -> Array:
 
 
 def prior_turnover(waves: Waves) -> Turnover:
-    count = len(waves.of_record)
-    odds = 1 / (count + _UNSEEN_PEOPLE)
+    odds = 1 / (waves.sizes.sum() + _UNSEEN_PEOPLE)
     rate = np.full((len(waves), len(waves)), odds)
     if len(waves) > 1:
         np.fill_diagonal(rate, 0.1 * odds)
-    ones = np.ones(count, np.float32)
+    ones = np.ones((len(waves), STRATA))
     return Turnover(rate, ones, ones, odds * np.array([[1, 1], [0.03, 0.03]]))
 
 
 def fit_rates(waves: Waves, links: Array, ends: Array, starts: Array) -> Array:
-    """The rate of each pair of waves, from its links and the people who end and start in each."""
-    exposure = np.outer(ends + 1, starts + 1) * (np.triu(np.ones_like(links)) - np.eye(len(waves)) / 2)
-    exposure += np.tril(np.outer(ends, starts), -1) * (waves.period[:, None] == waves.period) / 2
+    """A Poisson regression of the links between waves on those who end and start in them."""
     earlier, later = np.indices(links.shape)
     within = earlier == later
-    step = np.searchsorted(_STEPS, waves.period[later] - waves.period[earlier], side="right")
+    steps = waves.period[later] - waves.period[earlier]
+    exposure = np.outer(ends + 1, starts + 1) * np.where(within, 0.5, earlier < later)
     sources = waves.source[earlier] * _MOST_SOURCES + waves.source[later]
     # Each factor is a grouping of the cells, with the number of links that its prior is worth.
     factors = [
         (np.where(within, waves.source[later] + 1, 0), 1.0),
-        (np.where(within, 0, sources + 1), 5.0),
-        (np.where(within, 0, step + 1), 10.0),
-        (np.where(within, 0, later + 1), 20.0),
-        (np.where(within, 0, earlier + 1), 20.0),
+        (np.where(within, -1, sources), 5.0),
+        (np.where(within, -1, np.searchsorted(_STEPS, steps, side="right")), 10.0),
+        (np.where(within, -1, later), 20.0),
+        (np.where(within, -1, earlier), 20.0),
     ]
     rate = prior_turnover(waves).rate
-    effects = [np.ones(group.max() + 1) for group, _ in factors]
+    effects = np.ones((len(factors), *links.shape))
     for _ in range(4):
         for (group, strength), effect in zip(factors, effects, strict=True):
-            rate = rate / effect[group]
-            seen = np.bincount(group.ravel(), links.ravel())
-            expected = np.bincount(group.ravel(), (rate * exposure).ravel())
-            effect[:] = (seen + strength) / (expected + strength)
-            if strength > 1:
-                effect[0] = 1
-            rate = rate * effect[group]
-    return rate
+            rate /= effect
+            seen, expected = (
+                np.bincount(group.ravel() + 1, n.ravel()) for n in (links, rate * exposure)
+            )
+            effect[:] = np.where(
+                group < 0, 1, ((seen + strength) / (expected + strength))[group + 1]
+            )
+            rate *= effect
+    return rate * _distrust_of_repeats(waves, rate, links, exposure)
 
 
-def fit_strata(waves: Waves, sample: Array, has_next: Array, has_last: Array, people: Array) -> tuple[Array, Array]:
-    """`stay` and `arrive` by (wave, stratum): who tends to be seen again, and who to be new."""
-    strata = (_COHORTS + 1) * len(SEXES)
-    cell = waves.of_record[sample] * strata + waves.stratum[sample]
+def _distrust_of_repeats(waves: Waves, rate: Array, links: Array, exposure: Array) -> Array:
+    """Where a wave or source seldom holds someone twice, most who seem to be are look-alikes.
+
+    So a rate of repeats that is a fraction of the usual rate of links is cut by that fraction.
+    """
+    factor = np.ones_like(rate)
+    same_source = waves.source[:, None] == waves.source
+    for repeats in (np.eye(len(waves), dtype=bool), same_source):
+        if links[~repeats].sum() > 0:
+            usual = np.average(rate[~repeats], weights=links[~repeats])
+            for source in np.unique(waves.source):
+                cells = repeats & (waves.source == source)
+                own = np.average(rate[cells], weights=links[cells] + 1e-9 * exposure[cells])
+                factor[cells] = np.minimum(factor[cells], own / usual)
+    return factor
+
+
+def fit_strata(
+    waves: Waves, has_next: Array, has_last: Array, is_first: Array
+) -> tuple[Array, Array]:
+    """`stay` and `arrive`: which sexes and cohorts tend to be seen again, and which to be new."""
+    cell = waves.of_record * STRATA + waves.stratum
 
     def total(weights: Array) -> Array:
-        return np.bincount(cell, weights, len(waves) * strata).reshape(len(waves), strata)
+        return np.bincount(cell, weights, len(waves) * STRATA).reshape(len(waves), STRATA) + 1e-9
 
     def relative(seen: Array, shares: Array) -> Array:
         expected = shares / shares.sum(axis=-1, keepdims=True) * seen.sum(axis=1, keepdims=True)
-        ratio: Array = (seen + 20) / (expected + 20)
-        return ratio
+        return (seen + _PRIOR_PEOPLE) / (expected + _PRIOR_PEOPLE)
 
-    going_on, ending, starting = total(has_next), total(1 - has_next), total(1 - has_last)
-    stay = relative(going_on, ending + 1e-6)
-    arrive = 1 / relative(starting, total(people).sum(axis=0) + 1e-6)
-    unknown = np.arange(strata) // len(SEXES) == _COHORTS
-    arrive[:, unknown] = 1
-    return stay, arrive
+    arrive = 1 / relative(total(1 - has_last), total(is_first).sum(axis=0))
+    arrive[:, _COHORTS * len(SEXES) :] = 1
+    return relative(total(has_next), total(1 - has_next)), arrive

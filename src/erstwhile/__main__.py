@@ -1,0 +1,5 @@
+"""`python -m erstwhile`"""
+
+from erstwhile.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""Records that repeat an earlier one unchanged, as most rows of a snapshot do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erstwhile.kernels import Array, kernel, stable_order
+from erstwhile.records.encode import Records, mix
+from erstwhile.records.fields import YEAR_STEPS, Kind
+
+_LONGEST_RUN = 60
+
+
+@dataclass(frozen=True)
+class Repeats:
+    following: Array
+    """The record that repeats each one at a later date, or -1. Only a run's first is searched."""
+    searched: Array
+    """The records that repeat no other."""
+    surplus: Array
+    """Rows of (record, twin, twin): one of very many identical records, and two that stand in."""
+
+    def pairs(self) -> Array:
+        repeated = np.flatnonzero(self.following >= 0).astype(np.int32)
+        return np.stack([repeated, self.following[repeated]], axis=1)
+
+    def bring_up_to_date(self, pairs: Array) -> None:
+        """Replace the earlier record of each pair by its last repeat before the later one."""
+        _advance(pairs, self.following)
+
+
+def find_repeats(records: Records, wave: Array) -> Repeats:
+    year = records.find(Kind.YEAR)
+    hashes = np.zeros(len(records), np.uint64)
+    for f in range(len(records.fields)):
+        hashes = hashes if f == year else mix(hashes, records.codes[f])
+    born = records.codes[year] if year >= 0 else np.zeros(len(records), np.int32)
+    order = stable_order((hashes >> np.uint64(33)).astype(np.int32))
+    hashes, born, wave = hashes[order], born[order], wave[order]
+    continues = np.append(False, (hashes[1:] == hashes[:-1]) & (np.abs(np.diff(born)) < YEAR_STEPS))
+    run = np.cumsum(~continues) - 1
+    start = np.flatnonzero(~continues)[run]
+    place, length = np.arange(len(run)) - start, np.bincount(run)[run]
+
+    is_surplus = (place >= _LONGEST_RUN // 2) & (length - place > _LONGEST_RUN // 2)
+    at = np.flatnonzero(is_surplus)
+    surplus = order[np.stack([at, start[at], start[at] + length[at] - 1], axis=1)]
+    # Identical records of one wave may be rivals, so each of them is searched.
+    has_rivals = np.bincount(run, continues & (wave == np.roll(wave, 1)))[run] > 0
+    order, repeats = order[~is_surplus], (continues & ~has_rivals)[~is_surplus]
+    following = np.full(len(records), -1, np.int32)
+    following[order[:-1][repeats[1:]]] = order[repeats]
+    return Repeats(following, np.sort(order[~repeats]), surplus)
+
+
+@kernel
+def _advance(pairs: Array, following: Array) -> None:
+    for pair in pairs:
+        while 0 <= following[pair[0]] < pair[1]:
+            pair[0] = following[pair[0]]

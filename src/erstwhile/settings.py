@@ -1,0 +1,141 @@
+"""The settings of a linkage, from keywords and from a TOML file."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypedDict, cast
+
+from erstwhile.errors import ErstwhileError
+from erstwhile.read.tables import Table, TableSource
+from erstwhile.records.roles import Role
+
+FilePath = str | os.PathLike[str]
+
+
+class Settings(TypedDict, total=False):
+    """Described in `erstwhile.link`."""
+
+    roles: Mapping[str, str]
+    ignore: Sequence[str]
+    use: Sequence[str]
+    dates: Mapping[str, str]
+    missing: Sequence[str]
+    day_first: bool
+    threshold: float
+    one_per_source: bool
+    decisions: TableSource
+    train: TableSource
+    label: str
+    model: FilePath
+    truth: str
+    threads: int
+
+
+_NAMES = (Sequence, 'a list of text, such as ["party"]')
+_SHAPES: dict[str, tuple[Any, str]] = {
+    "roles": (Mapping, 'pairs such as {"surname": "family"}'),
+    "dates": (Mapping, 'pairs such as {"old.csv": "2012-01-01"}'),
+    "ignore": _NAMES,
+    "use": _NAMES,
+    "missing": _NAMES,
+    "day_first": (bool, "true or false"),
+    "one_per_source": (bool, "true or false"),
+    "threshold": (float | int, "a number between 0 and 1"),
+    "threads": (int, "a whole number, 1 or more"),
+    "label": (str, "the name of a column"),
+    "truth": (str, "the name of a column"),
+    "model": (str | os.PathLike, "the name of a file"),
+}
+_FILES = ("decisions", "train", "model")
+
+
+def gather_settings(path: FilePath | None, keywords: Mapping[str, Any]) -> Settings:
+    """The file's settings, overruled by any `keywords` that are not None."""
+    merged = {} if path is None else _read(Path(path))
+    _check(merged, f"{path}: ")
+    given = {name: value for name, value in keywords.items() if value is not None}
+    _check(given, "")
+    for name, value in given.items():
+        merged[name] = {**merged.get(name, {}), **value} if name in ("roles", "dates") else value
+    for name in ("ignore", "use", "missing"):
+        if isinstance(merged.get(name), str):
+            merged[name] = [merged[name]]
+    if "train" in merged and "model" in merged:
+        raise ErstwhileError("Give either a saved model or a file to train on, not both.")
+    if ("train" in merged) != ("label" in merged):
+        raise ErstwhileError("Training needs both --train FILE and --label COLUMN, its true ids.")
+    return cast(Settings, merged)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        stated = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ErstwhileError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise ErstwhileError(f"{path} is not a TOML file in UTF-8: {error}.") from error
+    stated = {name.replace("-", "_"): value for name, value in stated.items()}
+    return stated | {name: path.parent / str(stated[name]) for name in _FILES if name in stated}
+
+
+def _check(settings: Mapping[str, Any], where: str) -> None:
+    for name, value in settings.items():
+        if name not in Settings.__annotations__:
+            known = ", ".join(Settings.__annotations__)
+            raise ErstwhileError(f"{where}There is no setting {name!r}. Choose from {known}.")
+        shape, described = _SHAPES.get(name, (object, ""))
+        fits = isinstance(value, shape)
+        if (
+            not fits
+            or (name == "threshold" and not 0 < value < 1)
+            or (name == "threads" and value < 1)
+        ):
+            raise ErstwhileError(f"{where}The setting {name} must be {described}, not {value!r}.")
+
+
+def stated_roles(settings: Settings, tables: Sequence[Table]) -> dict[str, Role]:
+    """The roles that the settings give, with `ignore` for what they keep out of the evidence."""
+    columns = [column for table in tables for column in table.frame.columns]
+    roles = {}
+    for column, role in settings.get("roles", {}).items():
+        try:
+            roles[find_column(column, columns)] = Role(str(role).lower().replace("-", "_"))
+        except ValueError:
+            known = ", ".join(Role)
+            raise ErstwhileError(f"There is no role {role!r}. Choose from {known}.") from None
+    kept_out = [
+        *settings.get("ignore", ()),
+        *filter(None, [settings.get("truth"), settings.get("label")]),
+    ]
+    return roles | {find_column(column, columns): Role.IGNORE for column in kept_out}
+
+
+def find_column(name: str, columns: Sequence[str]) -> str:
+    """The column called `name`, in any letter case."""
+    matches = [column for column in columns if column.strip().lower() == str(name).strip().lower()]
+    if name in columns or matches:
+        return name if name in columns else matches[0]
+    close = get_close_matches(str(name), columns, 1)
+    hint = (
+        f"Did you mean {close[0]!r}?"
+        if close
+        else f"The columns are {', '.join(map(repr, dict.fromkeys(columns)))}."
+    )
+    raise ErstwhileError(f"There is no column {name!r}. {hint}")
+
+
+def stated_dates(settings: Settings, tables: Sequence[Table]) -> dict[str, str]:
+    """The date of each table that the settings date, by the table's name."""
+    dates: dict[str, str] = {}
+    for name, date in settings.get("dates", {}).items():
+        path = Path(name).resolve()
+        named = [t for t in tables if t.name == name or (t.path and t.path.resolve() == path)]
+        if not named:
+            inputs = ", ".join(table.name for table in tables)
+            raise ErstwhileError(
+                f"A date is given for {name}, which is not among the inputs: {inputs}."
+            )
+        dates |= {table.name: str(date) for table in named}
+    return dates
