@@ -127,7 +127,6 @@ def _mark_swap(data: Comparable, b: int, found: Array, f: int, g: int) -> None:
 @inline
 def _find_misplaced_names(data: Comparable, a: int, b: int, found: Array) -> None:
     given, middle, family = data.given, data.middle, data.family
-    x, y = data.cells[a], data.cells[b]
     if min(given, family) >= 0 and levels.LOOSE <= found[family].level <= levels.DIFFERENT:
         if _are_swapped(data, a, b, given, family):
             _mark_swap(data, b, found, given, family)
@@ -136,37 +135,39 @@ def _find_misplaced_names(data: Comparable, a: int, b: int, found: Array) -> Non
             _mark_swap(data, b, found, given, family)
             found[middle].level = levels.UNKNOWN
             return
-    further = data.further
-    if min(further, family) >= 0 and levels.LOOSE <= found[family].level <= levels.DIFFERENT:
-        # One more surname, added at marriage.
-        for one, other in ((x, y), (y, x)):
-            if (
-                _is_middle_name(data, one[further].code, other[family].code)
-                and found[further].level != levels.EXACT
-            ):
-                found[family].level, found[family].chance = levels.MISPLACED, other[family].share
-                return
-    if middle < 0 or found[middle].level <= levels.BOTH_INITIALS:
+    if middle < 0:
         return
     # A maiden name that has become a middle name, or a middle name in use as the first.
     for f in (family, given):
         if f < 0 or not levels.INITIAL <= found[f].level <= levels.DIFFERENT:
             continue
-        level, chance = levels.MISPLACED, y[f].share
-        if _is_middle_name(data, y[middle].code, x[f].code):
-            chance = max(y[middle].share, 0.2 * x[f].share)
-        elif not _is_middle_name(data, x[middle].code, y[f].code):
-            if found[f].level < levels.DIFFERENT or found[middle].level == levels.INITIAL:
-                continue
-            level, chance = levels.MISPLACED_INITIAL, y[middle].share
-            if not _is_initial(data, y[middle].code, x[f].code):
-                chance = x[middle].share
-                if not _is_initial(data, x[middle].code, y[f].code):
-                    continue
-        found[f].level, found[f].chance = level, chance
-        if f == given and found[middle].level >= levels.LOOSE:
-            found[middle].level = levels.UNKNOWN
-        return
+        level, chance = _among_middle_names(data, a, b, f, found)
+        if level < found[f].level:
+            found[f].level, found[f].chance = level, chance
+            if f == given and found[middle].level >= levels.LOOSE:
+                found[middle].level = levels.UNKNOWN
+            return
+
+
+@inline
+def _among_middle_names(
+    data: Comparable, a: int, b: int, f: int, found: Array
+) -> tuple[int, float]:
+    """Whether one record's name `f`, or its initial, is a middle name that the other lacks."""
+    x, y = data.cells[a], data.cells[b]
+    for g in (data.middle, data.further):
+        if g >= 0 and found[g].level > levels.BOTH_INITIALS:
+            if _is_middle_name(data, y[g].code, x[f].code):
+                return levels.MISPLACED, max(y[g].share, 0.2 * x[f].share)
+            if _is_middle_name(data, x[g].code, y[f].code):
+                return levels.MISPLACED, y[f].share
+    g = data.middle
+    if found[g].level > levels.BOTH_INITIALS and found[g].level != levels.INITIAL:
+        if _is_initial(data, y[g].code, x[f].code):
+            return levels.MISPLACED_INITIAL, y[g].share
+        if _is_initial(data, x[g].code, y[f].code):
+            return levels.MISPLACED_INITIAL, x[g].share
+    return levels.DIFFERENT, 1.0
 
 
 @inline

@@ -79,11 +79,12 @@ def _shared_words(vocabulary: Vocabulary, a: Any, b: Any) -> tuple[int, float]:
 
 @inline
 def has_word(vocabulary: Vocabulary, phrase: int, word: int) -> bool:
-    """Whether one name is the other, or one of its words."""
+    """Whether one name is the other, one of its words, or a nickname for it."""
     if phrase == word or min(phrase, word) < 0:
         return phrase == word and word >= 0
     a, b = vocabulary.values[phrase], vocabulary.values[word]
-    return bool((a.is_phrase or b.is_phrase) and _shared_words(vocabulary, a, b)[0] > 0)
+    may_share = a.is_phrase or b.is_phrase or a.word_bits & b.word_bits != 0
+    return bool(may_share and _shared_words(vocabulary, a, b)[0] > 0)
 
 
 @step

@@ -119,7 +119,7 @@ def _is_spelt(column: Column) -> bool:
         return True
     if column.kind in (Kind.SEX, Kind.SUFFIX, Kind.UNIT) or column.values is None:
         return False
-    is_code = column.values.str.contains(r"^(\d+|.{1,3})$")
+    is_code = column.values.str.contains(r"^([\d ]+|.{1,3})$")
     return column.kind == Kind.IDENTIFIER or is_code.sum() < len(is_code) / 2
 
 

@@ -1,7 +1,7 @@
 """What each column of a table means, judged from its header and then its contents."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 
 import polars as pl
@@ -123,13 +123,34 @@ def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Ro
     _settle_name_columns(roles, stated)
 
     samples = {column: _sample(frame[column]) for column in frame.columns if column not in roles}
-    for column, role in _date_roles(samples, set(roles.values())).items():
+    for column, role in _date_roles(frame, samples, set(roles.values())).items():
         claim(column, role)
     for column, sample in samples.items():
         if column not in roles:
             claim(column, _role_from_contents(frame[column], sample, set(roles.values())))
     _find_family_name(frame.columns, samples, roles)
+    roles |= dict.fromkeys(_other_names(frame, samples, roles), Role.ALIAS)
     return {column: roles.get(column, Role.EVIDENCE) for column in frame.columns}
+
+
+def _other_names(
+    frame: pl.DataFrame, samples: Mapping[str, pl.Series], roles: Mapping[str, Role]
+) -> Iterator[str]:
+    """The columns that mostly repeat a word of the record's own name."""
+    names = [column for column, role in roles.items() if role in NAME_ROLES]
+    columns = [
+        c for c, sample in samples.items() if c not in roles and sample.n_unique() > len(sample) / 5
+    ]
+    if not names or not columns:
+        return
+    rows = frame.filter(as_text(frame[names[0]]).hash() % (len(frame) // _SAMPLE_SIZE + 1) == 0)
+    words = rows.select(
+        clean(as_text(rows[c])).str.extract_all(r"[A-Z]{3,}").fill_null([]) for c in names + columns
+    )
+    own = words.select(pl.concat_list(pl.nth(range(len(names))))).to_series()
+    for column in columns:
+        if _mostly(words[column].list.set_intersection(own).list.len() > 0, 0.5):
+            yield column
 
 
 def _settle_name_columns(roles: dict[str, Role], stated: Mapping[str, Role]) -> None:
@@ -155,8 +176,10 @@ def _mostly(test: pl.Series, share: float = 0.9) -> bool:
     return test.sum() > share * len(test)
 
 
-def _date_roles(samples: Mapping[str, pl.Series], taken: set[Role]) -> dict[str, Role]:
-    """Few distinct dates are the dates observed, and a lifetime's spread of them are births."""
+def _date_roles(
+    frame: pl.DataFrame, samples: Mapping[str, pl.Series], taken: set[Role]
+) -> dict[str, Role]:
+    """A lifetime's spread of dates are births. Dates that every row has are those observed."""
     roles: dict[str, Role] = {}
     has_birth = taken & {Role.BIRTH_DATE, Role.BIRTH_YEAR, Role.AGE}
     for column, sample in samples.items():
@@ -168,10 +191,13 @@ def _date_roles(samples: Mapping[str, pl.Series], taken: set[Role]) -> dict[str,
         if len(years) < 0.9 * len(distinct):
             continue
         spread = (years.quantile(0.95) or 0) - (years.quantile(0.05) or 0)
-        if len(distinct) > 30 and spread > 25 and not has_birth:
-            is_year = _mostly(sample.str.len_bytes() == 4)
+        is_year = _mostly(sample.str.len_bytes() == 4)
+        is_clumped = _mostly(sample == sample.mode().min(), 0.3)
+        if len(distinct) > 30 and spread > 25 and not has_birth and not is_clumped:
             roles[column] = Role.BIRTH_YEAR if is_year else Role.BIRTH_DATE
-        elif len(distinct) <= min(60, len(sample) / 2):
+        elif len(distinct) <= min(60, len(sample) / 2) or _mostly(
+            frame[column].is_not_null(), 0.98
+        ):
             roles[column] = Role.OBSERVED
     return roles
 
@@ -197,7 +223,7 @@ def _role_from_contents(column: pl.Series, sample: pl.Series, taken: set[Role]) 
         return Role.STREET
     if _mostly(sample.str.contains(r"^\d{5}(-\d{4})?$")) and Role.STREET in taken:
         return Role.POSTCODE
-    if not taken & {Role.BIRTH_DATE, Role.BIRTH_YEAR} and _looks_like_age(sample):
+    if Role.AGE not in taken and _looks_like_age(sample):
         return Role.AGE
     if is_code and _mostly(text.str.len_bytes() >= 6) and text.n_unique() > 0.5 * len(text):
         return Role.IDENTIFIER
@@ -209,10 +235,12 @@ def _looks_like_age(sample: pl.Series) -> bool:
         return False
     ages = sample.cast(pl.Int32, strict=False).drop_nulls()
     low, middle, high = (ages.quantile(share) or 0 for share in (0.5, 0.75, 0.99))
-    return ages.n_unique() > 25 and low >= 15 and middle < 70 and high >= 55
+    return ages.n_unique() > 25 and low >= 15 and middle < 70 and high >= 40
 
 
 def _name_role(column: str, text: pl.Series, taken: set[Role]) -> Role | None:
+    if Role.GIVEN in taken and _mostly(text.str.contains("^[A-Z]$")) and text.n_unique() > 15:
+        return Role.MIDDLE
     relative = "father|mother|spouse|child|parent|wife|husband|head|partner|street|addr"
     words = text.str.split(" ")
     known = is_given_name(words.list.first()) | is_given_name(words.list.get(1, null_on_oob=True))

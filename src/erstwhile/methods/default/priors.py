@@ -43,7 +43,7 @@ PRIORS = {
     Kind.MONTH: Prior(1 / 12, 0.02, slips={"misplaced": 0.005}),
     Kind.DAY: Prior(1 / 30, 0.03),
     Kind.GIVEN: Prior(
-        0.003, 0.01, slips=_NAME | {"nickname": 0.03, "initial": 0.01, "shortened": 0.01}
+        0.003, 0.01, slips=_NAME | {"nickname": 0.03, "initial": 0.01, "shortened": 0.01}, most=0.3
     ),
     Kind.MIDDLE: Prior(
         0.003,
@@ -54,7 +54,9 @@ PRIORS = {
     ),
     Kind.FURTHER: Prior(0.003, 0.04, 0.001, _NAME | {"initial": 0.1, "contained": 0.05}, kin=0.5),
     Kind.NAME_LENGTH: Prior(0.5, 0.4),
-    Kind.FAMILY: Prior(0.0005, 0.01, 0.004, _NAME | {"misplaced": 0.01}, kin=0.8, memory=0.4),
+    Kind.FAMILY: Prior(
+        0.0005, 0.01, 0.004, _NAME | {"misplaced": 0.01}, kin=0.8, most=0.3, memory=0.4
+    ),
     Kind.SUFFIX: Prior(0.02, 0.003, slips={"initial": 0.01}),
     Kind.ALIAS: Prior(0.002, 0.2, 0.01, _TEXT | {"contained": 0.1, "overlapping": 0.05}, 0.02),
     Kind.REGION: Prior(0.03, 0.15, 0.02, _TEXT, kin=0.95, memory=0.2),
