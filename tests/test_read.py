@@ -172,7 +172,7 @@ REFUSED = {
     "blank": ("\n\n", "no header row"),
     "no-rows": ("a,b\n,\n", "no rows"),
     "pdf": ("%PDF-1.7\n", "is a PDF"),
-    "binary": (bytes(range(256)) * 9, "CSV in UTF-8"),
+    "binary": (bytes(range(256)) * 9, "in UTF-8"),
     "nul": (text().replace("Null", "Nu\0ll"), "line 2 holds a NUL"),
     "cut-gzip": (gzip.compress(text().encode())[:-12], "cut short"),
     "cut-zip": (zipped(a_csv=text())[:-30], "cut short"),

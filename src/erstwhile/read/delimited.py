@@ -14,11 +14,11 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.read.header import ROWS_SEARCHED, Records, find_header, records_under
 from erstwhile.read.limits import check_column_count
 from erstwhile.read.mending import Mender, regular_record_pattern
+from erstwhile.read.text import decode_text
 
 SEPARATORS = "\t;,|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
-_ANY_MESS = 10.0  # Names and codes look messy to a detector that expects prose.
 _HEAD_BYTES = 2**20
+_LABEL_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -53,17 +53,19 @@ def read_delimited(content: io.BytesIO, name: str) -> Records:
     return records_under(layout.header, body, layout.header_row, name)
 
 
-def _decode(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+def has_header_of_columns(data: bytes) -> bool:
+    """Whether text begins as a table does: short names, over rows with as many cells."""
+    # Separators are ASCII, so dropping the zeros of UTF-16 is decoding enough.
+    lines = data[:_HEAD_BYTES].replace(b"\0", b"").splitlines()
+    layout = _find_layout(b"\n".join(filter(bytes.strip, lines)))
+    names = [cell for cell in layout.header if cell.strip()]
+    are_labels = [len(cell.split()) <= _LABEL_WORDS and cell[-1] not in ".!" for cell in names]
+    is_header = len(names) > 1 and sum(are_labels) > 0.6 * len(names)
+    return is_header and layout.share_that_fits >= 0.5
 
-    decoded = from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=_ANY_MESS, preemptive_behaviour=False
-    ).best()
-    if decoded is None:
-        raise ErstwhileError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252: save it as CSV in UTF-8."
-        )
-    text = str(decoded).rstrip("\x1a\0")
+
+def _decode(data: bytes, name: str) -> str:
+    text = decode_text(data, name).rstrip("\x1a\0")
     if re.match(r"[^\r\n]*+\r++(?!\n)", text):  # Lines end in a bare carriage return.
         text = re.sub(r"\r\n?", "\n", text)
     if (nul := text.find("\0")) >= 0:

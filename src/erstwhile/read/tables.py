@@ -11,9 +11,18 @@ from typing import Any, Protocol, TypeAlias
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.files import ARCHIVE_SUFFIXES, TABLE_SUFFIXES, is_table_name, read_file
+from erstwhile.read.files import (
+    ARCHIVE_SUFFIXES,
+    INPUT_SUFFIXES,
+    Document,
+    is_table_name,
+    read_file,
+)
 from erstwhile.read.frames import to_polars
 from erstwhile.read.limits import MAX_CELL_BYTES, check_column_count, find_overlong_cell
+from erstwhile.read.text import decode_text
+
+FORMATS = ("table", "gedcom", "book")
 
 
 class ArrowStream(Protocol):
@@ -28,32 +37,39 @@ TableSource: TypeAlias = _OneSource | Sequence[_OneSource]
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of one file, sheet or frame."""
+    """The rows of one file, sheet or frame. A family tree keeps its text, in UTF-8, as `gedcom`."""
 
     name: str
     path: Path | None
     frame: pl.DataFrame
     row_numbers: pl.Series | None = field(default=None, repr=False)
+    warnings: tuple[str, ...] = ()
+    gedcom: bytes | None = field(default=None, repr=False)
 
     def row_name(self, index: int) -> str:
         """Where the frame's row `index` is, numbered as a spreadsheet would show it."""
         number = index + 1 if self.row_numbers is None else self.row_numbers[int(index)]
-        return f"{self.name}, row {number}"
+        return f"{self.name}, {'line' if self.gedcom else 'row'} {number}"
 
 
-def read_tables(source: TableSource) -> list[Table]:
+def read_tables(
+    source: TableSource, *, format: str | None = None, examples: Path | None = None
+) -> list[Table]:
     """Read every table of `source`, in order, each under a name of its own.
 
     Text files and workbooks give String columns, with values as written and empty cells null.
-    Parquet files and frames keep their types.
+    Parquet files and frames keep their types. Family trees and books give personas. `format`
+    overrides what a text file seems to be, and `examples` adds templates for books.
     """
+    if format not in (None, *FORMATS):
+        raise ErstwhileError(f"There is no format {format!r}: choose {', '.join(FORMATS)}.")
     sources = list(_expand(source))
     if not sources:
         raise ErstwhileError("No input was given: name at least one file or table.")
     names = _file_names([each for each in sources if isinstance(each, Path)])
     tables: dict[str, Table] = {}
     for each in sources:
-        for table in _read(each, names):
+        for table in _read(each, names, format, examples):
             _check(table)
             name, copy = table.name, 1
             while name in tables:
@@ -74,11 +90,11 @@ def _expand(source: object) -> Iterator[object]:
 
 
 def _find_files(path: Path) -> list[Path]:
-    suffixes = TABLE_SUFFIXES | ARCHIVE_SUFFIXES
+    suffixes = INPUT_SUFFIXES | ARCHIVE_SUFFIXES
     try:
         if path.is_dir():
             found = [file for file in path.iterdir() if is_table_name(file, suffixes)]
-            complaint = f"The folder {path} holds no CSV, Excel or Parquet file: name the files."
+            complaint = f"The folder {path} holds no CSV, Excel, Parquet or GEDCOM file."
         elif path.exists():
             return [path]
         else:
@@ -104,17 +120,31 @@ def _file_names(paths: list[Path]) -> dict[Path, str]:
     }
 
 
-def _read(source: object, names: dict[Path, str]) -> list[Table]:
+def _read(
+    source: object, names: dict[Path, str], format: str | None, examples: Path | None
+) -> list[Table]:
     if not isinstance(source, Path):
         return [Table("table", None, to_polars(source))]
     return [
-        Table(name, source, frame, row_numbers)
-        for name, (frame, row_numbers) in read_file(source, names[source]).items()
+        replace(_read_document(content, name, examples), path=source)
+        if isinstance(content, Document)
+        else Table(name, source, *content)
+        for name, content in read_file(source, names[source], format).items()
     ]
 
 
+def _read_document(document: Document, name: str, examples: Path | None) -> Table:
+    if document.format == "gedcom":
+        from erstwhile.read.gedcom.people import read_gedcom
+
+        return read_gedcom(document.data, name)
+    from erstwhile.read.book import read_book
+
+    return read_book(decode_text(document.data, name), name, examples)
+
+
 def _check(table: Table) -> None:
-    if table.frame.is_empty():
+    if table.frame.is_empty() and not table.gedcom:
         raise ErstwhileError(f"{table.name} has no rows: give a table with a header and records.")
     check_column_count(table.name, table.frame.width)
     if overlong := find_overlong_cell(table.frame):

@@ -6,7 +6,7 @@ from datetime import date
 
 import polars as pl
 
-from erstwhile.records.months import ENGLISH_MONTH, MONTH_NUMBERS, ROMAN_MONTHS
+from erstwhile.read.months import ENGLISH_MONTH, MONTH_NUMBERS, ROMAN_MONTHS
 
 _YEARS = (100, 2999)
 _LIKELY_YEARS = (1800, 2100)
