@@ -93,14 +93,18 @@ def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.Da
             raise ErstwhileError(f"{table.name}: only one column can have the role {role}.")
         slots[slot] = text
     if not slots.keys() - _FRAMING:
-        raise ErstwhileError(
-            f"{table.name}: no column describes a person. "
-            "Check the header row, or name one with --role COLUMN=ROLE."
-        )
+        raise nothing_to_compare([table])
     frame = pl.DataFrame(slots)
     if date is None and Role.OBSERVED not in slots:
         date = date_in_name(table.name)
     return frame if date is None else frame.with_columns(observed=pl.lit(date))
+
+
+def nothing_to_compare(tables: Sequence[Table]) -> ErstwhileError:
+    return ErstwhileError(
+        f"{', '.join(table.name for table in tables)}: no column describes a person. "
+        "Check the header row, or name one with --role COLUMN=ROLE."
+    )
 
 
 def _are_dated_apart(frames: Sequence[pl.DataFrame]) -> bool:

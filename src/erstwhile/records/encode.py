@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from erstwhile.kernels import Array
-from erstwhile.records.align import Aligned
+from erstwhile.records.align import Aligned, nothing_to_compare
 from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
 from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Column, Kind, build_columns
 from erstwhile.records.roles import Role
@@ -66,6 +66,8 @@ def encode(aligned: Aligned, day_first: bool | None) -> Records:
     time = observed_years(aligned, day_first)
     born = births(aligned, time, day_first)
     columns = build_columns(aligned, born)
+    if not columns:
+        raise nothing_to_compare(aligned.tables)
     fields, vocabulary = _fields(columns)
     codes = np.empty((len(fields), len(time)), np.int32)
     fingerprint = np.nan_to_num(time * 372).astype(np.uint64)

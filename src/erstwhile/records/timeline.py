@@ -41,11 +41,12 @@ def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
     month, day = pl.col("month"), pl.col("day")
     within_year = ((month - 1 + ((day - 0.5) / 31).fill_null(0.5)) / 12).fill_null(0.5)
     years = dates.parts.select(pl.col("year") + within_year).to_series()
-    if years.is_null().all() and not clean(column.values).is_null().all():
-        row = int(aligned.text[Role.OBSERVED].is_not_null().arg_true()[0])
+    unread = (years.is_null() & clean(column.values).is_not_null()).to_numpy()
+    if unread.any():
+        row = int(unread.take(column.index).argmax())
         raise ErstwhileError(
             f"{aligned.row_name(row)}: {aligned.text[Role.OBSERVED][row]!r} is not a date. "
-            "Write dates as 2012-03-31, or give the column another role with --role."
+            "Write it as 2012-03-31, list it with --missing, or give the column another role."
         )
     return column.holding(years).numbers()
 

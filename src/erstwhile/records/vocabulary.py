@@ -24,7 +24,7 @@ VALUE = np.dtype(
         ("start", np.int32),  # in `letters`
         ("first_word", np.int32),  # in `words`
         ("alphabet", np.uint32),  # a bit for each letter used
-        ("word_bits", np.uint32),  # a bit for each word that is not common
+        ("word_bits", np.uint32),  # a bit for each word, but for the common words of a phrase
         ("sound", np.int32),  # 0 for a value with digits
         ("hash", np.uint32),
         ("length", np.uint8),
@@ -102,6 +102,6 @@ def _describe(vocabulary: Vocabulary, lengths: Array, sounds: Array) -> None:
             last = sounds[letter]
         value.hash, value.sound = hashed, 0 if has_digit else sound
         for word in vocabulary.words[value.first_word : value.first_word + value.word_count]:
-            if vocabulary.word_shares[word] < _COMMON_WORD:
+            if vocabulary.word_shares[word] < _COMMON_WORD or not value.is_phrase:
                 value.word_bits |= 1 << (word % 32)
         start += lengths[index]

@@ -73,7 +73,7 @@ def train_model(records: Records, person: Array, is_labelled: Array) -> Model:
 def _begin(
     records: Records, known: Model | None, ideas: Ideas
 ) -> tuple[Learner, Repeats, Candidates]:
-    learner = Learner.start(records, starting_model(records.fields, known), ideas)
+    learner = Learner.start(records, starting_model(records, known), ideas)
     repeats = find_repeats(records, learner.waves.of_record)
     learner.count(_joined(records, repeats, Pairs(*repeats.pairs().T)), with_parents=False)
     return (

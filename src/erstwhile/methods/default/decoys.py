@@ -14,6 +14,8 @@ from erstwhile.methods.default.score import Scorer
 from erstwhile.methods.default.turnover import Waves
 
 _LEAST_KEPT = 0.1
+_BENEFIT = 1.0
+"""Links that are believed whatever the decoys say, since a few decoys prove little."""
 
 
 def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[Counts, float]:
@@ -42,7 +44,7 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     pairs_ratio = np.triu(np.outer(by_wave(found.is_first), sizes), 1).sum() / (sizes @ sizes / 2)
 
     def kept(seen: Array, met: Array, foreseen: Array) -> Array:
-        share: Array = (seen - pairs_ratio * met) / (seen - foreseen + 1e-9)
+        share: Array = (seen - pairs_ratio * met + _BENEFIT) / (seen - foreseen + _BENEFIT)
         return np.clip(share, _LEAST_KEPT, 1)
 
     corrected = counts._replace(

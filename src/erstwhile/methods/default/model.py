@@ -7,8 +7,8 @@ import numpy as np
 from erstwhile.compare import levels
 from erstwhile.kernels import Array
 from erstwhile.methods.default.priors import PRIORS
-from erstwhile.records.encode import SEXES, Field
-from erstwhile.records.fields import ADDRESS, BIRTH, Kind
+from erstwhile.records.encode import SEXES, Records
+from erstwhile.records.fields import ADDRESS, BIRTH, NAME_PARTS, Kind
 
 NO_PARENT, PARENT_SAME, PARENT_NEAR, PARENT_MISPLACED, PARENT_DIFFERENT = 0, 2, 4, 5, 6
 PARENT_STATES = (
@@ -95,8 +95,9 @@ class Ideas:
 ALL_IDEAS = Ideas()
 
 
-def starting_model(fields: list[Field], known: Model | None) -> Model:
+def starting_model(records: Records, known: Model | None) -> Model:
     """The priors, but for the fields that are `known` from another table."""
+    fields = records.fields
     names = [field.name for field in fields]
     follows: dict[str, str] = {}
     for chain in (ADDRESS, BIRTH):
@@ -107,6 +108,12 @@ def starting_model(fields: list[Field], known: Model | None) -> Model:
     model = Model(
         [prior_field(field.name, field.kind, follows.get(field.name)) for field in fields]
     )
+    for field, codes in zip(model.fields, records.codes, strict=True):
+        if field.kind in NAME_PARTS:
+            # In some tables, most given or middle names are initials.
+            initials = np.mean(records.vocabulary.values["length"][codes[codes >= 0]] == 1)
+            field.slips[:, levels.BOTH_INITIALS] += initials * field.slips[:, levels.EXACT]
+            field.slips[:, levels.EXACT] *= 1 - 0.9 * initials
     for field in known.fields if known else []:
         if {field.name, field.follows or field.name, *field.parents} <= set(names):
             model.fields[model.position(field.name)] = replace(field, trained=field)

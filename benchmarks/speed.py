@@ -1,0 +1,64 @@
+"""The time and memory of whole processes, from file to file, beside Splink's. Needs Linux."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.markdown import header, row
+from benchmarks.tables import TABLES
+
+_RUNS = 3
+_ERSTWHILE = ("-m", "erstwhile")
+
+
+def measure(*arguments: object, **environment: str) -> tuple[float, float]:
+    """The seconds and peak GiB of a Python process."""
+    started = time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {' '.join(command)}")
+    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def against_splink(data: Path, folder: Path) -> None:
+    def link(name: str) -> tuple[object, ...]:
+        return (
+            *_ERSTWHILE,
+            "link",
+            folder / f"{name}.parquet",
+            "--out",
+            folder / "out.parquet",
+            "--quiet",
+        )
+
+    for name in ("voters_small", "voters_county"):
+        table = TABLES[name](data)
+        table.write_parquet(folder / f"{name}_labelled.parquet")
+        table.drop("entity_id").write_parquet(folder / f"{name}.parquet")
+    cold, _ = measure(*link("voters_small"), NUMBA_CACHE_DIR=str(folder / "empty"))
+    measure(*link("voters_small"))
+
+    commands = {
+        "Splink, voters_county": (
+            "-m",
+            "benchmarks.splink_baseline",
+            "voters",
+            folder / "voters_county_labelled.parquet",
+            "--once",
+        ),
+        "erstwhile, voters_county": link("voters_county"),
+        "erstwhile, voters_small": link("voters_small"),
+        "erstwhile --help": (*_ERSTWHILE, "--help"),
+    }
+    runs = [[measure(*command) for command in commands.values()] for _ in range(_RUNS)]
+    costs = [[median(cost) for cost in zip(*own, strict=True)] for own in zip(*runs, strict=True)]
+    header(f"Median of {_RUNS} runs, in turn", "Seconds", "Peak GiB")
+    for name, (seconds, memory) in zip(commands, costs, strict=True):
+        row(name, f"{seconds:.1f}", f"{memory:.2f}")
+    print(f"\nerstwhile is {costs[0][0] / costs[1][0]:.1f} times as fast as Splink.")
+    print(f"The first run, which compiles, takes {cold:.0f} seconds on voters_small.")
