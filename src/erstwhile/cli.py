@@ -4,11 +4,14 @@ import gc
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from erstwhile.errors import ErstwhileError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = App(
     name="erstwhile",
@@ -24,6 +27,7 @@ def link(
     *files: Path,
     out: Path,
     pairs: Path | None = None,
+    method: str | None = None,
     role: list[str] | None = None,
     ignore: list[str] | None = None,
     use: list[str] | None = None,
@@ -53,6 +57,8 @@ def link(
         Where to write the rows with their people: .csv, .tsv, .parquet or .xlsx.
     pairs
         Also write the scored pairs here.
+    method
+        default, or a weighted similarity: none, or with --train decay, disprob or mixed.
     role
         COLUMN=ROLE, for a column that was misjudged. May be repeated.
     ignore
@@ -66,7 +72,8 @@ def link(
     day_first
         Whether 03/04/2012 is in April or March, where the column does not show.
     threshold
-        The probability that a link must exceed (0.5). Raise it for fewer, surer links.
+        The probability that a link must exceed (0.5), or the similarity that it must reach (0.8).
+        Raise it for fewer, surer links.
     one_per_source
         Never join two records of one source or, if there are no sources, of one date.
     decisions
@@ -96,12 +103,8 @@ def link(
     for path in filter(None, (out, pairs)):
         check_table_path(path)
     options: Any = {
-        "roles": _assignments(role, "--role COLUMN=ROLE"),
-        "dates": _assignments(date, "--date FILE=DATE"),
-        "ignore": _columns(ignore),
-        "use": _columns(use),
-        "missing": missing,
-        "day_first": day_first,
+        **_reading(role, ignore, use, date, missing, day_first),
+        "method": method,
         "threshold": threshold,
         "one_per_source": one_per_source,
         "decisions": decisions,
@@ -111,15 +114,63 @@ def link(
         "truth": truth,
         "threads": threads,
     }
-    result = run(files, settings, options, not quiet, filter(None, (out, pairs, save_model)))
-    summary = "" if quiet else f"{result}\nWrote {out}."
+    outputs = filter(None, (out, pairs, save_model))
+    result = run(files, settings, options, not quiet, outputs, save_model is not None)
+    summary = "" if quiet else str(result)
     neutralised = result.write(out, pairs=pairs, model=save_model, exact=exact)
-    if summary and neutralised:
-        summary += (
-            f" {neutralised:,} cells that a spreadsheet would run now start with ' (see --exact)."
-        )
     if summary:
-        print(summary)
+        print(summary, _wrote(out, neutralised), sep="\n")
+
+
+@app.command
+def changes(
+    *files: Path,
+    label: str,
+    out: Path,
+    repeated_only: bool = False,
+    role: list[str] | None = None,
+    ignore: list[str] | None = None,
+    use: list[str] | None = None,
+    date: list[str] | None = None,
+    missing: list[str] | None = None,
+    day_first: Annotated[bool | None, Parameter(negative="--month-first")] = None,
+    exact: bool = False,
+) -> None:
+    """Reduce snapshots to each person's first record and each later one that differs.
+
+    Parameters
+    ----------
+    files
+        The snapshots, in any order. One at a time is held in memory.
+    label
+        The column of true identities.
+    out
+        Where to write the records, each marked add or update.
+    repeated_only
+        Keep only the people who are left with two or more records.
+    role
+        COLUMN=ROLE, as for `link`.
+    ignore
+        Columns whose changes do not count, separated by commas.
+    use
+        The only columns whose changes count, separated by commas.
+    date
+        FILE=DATE, as for `link`.
+    missing
+        As for `link`.
+    day_first
+        As for `link`.
+    exact
+        As for `link`.
+    """
+    from erstwhile import snapshots
+
+    options = _reading(role, ignore, use, date, missing, day_first)
+    found = snapshots.changes(
+        files, label=label, repeated_only=repeated_only, out=out, exact=exact, **options
+    )
+    _print_table(found.counts)
+    print(_wrote(out, found.neutralised))
 
 
 @app.command
@@ -139,22 +190,9 @@ def evaluate(
     by
         Also score each value of this column.
     """
-    import polars as pl
-
     from erstwhile import evaluation
 
-    scores = evaluation.evaluate(result, truth, label=label, by=by)
-    with pl.Config(
-        tbl_formatting="NOTHING",
-        tbl_hide_dataframe_shape=True,
-        tbl_hide_column_data_types=True,
-        tbl_cell_numeric_alignment="RIGHT",
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=200,
-        float_precision=4,
-    ):
-        print(scores)
+    _print_table(evaluation.evaluate(result, truth, label=label, by=by))
 
 
 @app.command
@@ -171,6 +209,46 @@ def demo(*, out: Path = Path("people.csv")) -> None:
     link(_SAMPLE / "voters.csv", out=out)
     print("\nAgainst the simulation's true identities:")
     evaluate(out, truth=_SAMPLE / "truth.csv", label="entity_id")
+
+
+def _print_table(table: "pl.DataFrame") -> None:
+    import polars as pl
+
+    with pl.Config(
+        tbl_formatting="NOTHING",
+        tbl_hide_dataframe_shape=True,
+        tbl_hide_column_data_types=True,
+        tbl_cell_numeric_alignment="RIGHT",
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=200,
+        float_precision=4,
+    ):
+        print(table)
+
+
+def _wrote(out: Path, neutralised: int) -> str:
+    marked = f" {neutralised:,} cells that a spreadsheet would run now start with ' (see --exact)."
+    return f"Wrote {out}.{marked if neutralised else ''}"
+
+
+def _reading(
+    role: list[str] | None,
+    ignore: list[str] | None,
+    use: list[str] | None,
+    date: list[str] | None,
+    missing: list[str] | None,
+    day_first: bool | None,
+) -> dict[str, Any]:
+    """The options that say how to read tables, as settings."""
+    return {
+        "roles": _assignments(role, "--role COLUMN=ROLE"),
+        "dates": _assignments(date, "--date FILE=DATE"),
+        "ignore": _columns(ignore),
+        "use": _columns(use),
+        "missing": missing,
+        "day_first": day_first,
+    }
 
 
 def _assignments(options: list[str] | None, form: str) -> dict[str, str]:

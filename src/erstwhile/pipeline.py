@@ -1,32 +1,16 @@
 """From tables to people: the stages, in order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-
-from erstwhile.errors import ErstwhileError
-from erstwhile.kernels import Array, using_threads
-from erstwhile.methods.default.model import Model
-from erstwhile.methods.default.storage import load_model
+from erstwhile.dispatch import Job, choose_method
+from erstwhile.kernels import using_threads
 from erstwhile.progress import reporting
-from erstwhile.read.tables import Table, TableSource, read_tables
-from erstwhile.records.align import Aligned, align
-from erstwhile.records.encode import Records, encode
-from erstwhile.records.labels import known_people
-from erstwhile.resolve.constraints import Constraints, constrain
-from erstwhile.resolve.decisions import decided_pairs
-from erstwhile.resolve.default import THRESHOLD, link_records, train_model
+from erstwhile.read.tables import TableSource, read_tables
+from erstwhile.records.encode import encode
 from erstwhile.result import Result
-from erstwhile.settings import (
-    FilePath,
-    Settings,
-    find_column,
-    gather_settings,
-    stated_dates,
-    stated_roles,
-)
+from erstwhile.settings import FilePath, Settings, align_as_stated, find_column, gather_settings
 from erstwhile.write.files import check_outputs
 from erstwhile.write.summary import describe_roles
 
@@ -58,8 +42,13 @@ def link(
         Further values that mean "not known".
     day_first
         Whether 03/04/2012 is in April, where the column itself does not show.
+    method
+        "default", or a weighted similarity: "none", "decay", "disprob" or "mixed".
+    temporal
+        The settings of the weighted similarities: see `erstwhile.temporal.Options`.
     threshold
-        The probability that a link must exceed. Raise it for precision, lower it for recall.
+        The probability that a link must exceed, or the similarity that it must reach.
+        Raise it for precision, lower it for recall.
     one_per_source
         Never join two records of one source or, if there are no sources, of one date.
     decisions
@@ -93,68 +82,30 @@ def run(
     options: Settings,
     progress: bool,
     outputs: Iterable[Path] = (),
+    saves_model: bool = False,
 ) -> Result:
     """`link`, refusing before the work starts any of `outputs` that could not be written."""
     settings = gather_settings(settings_file, options)
+    method = choose_method(settings, saves_model)
     with reporting(progress) as reporter, using_threads(settings.get("threads")):
         tables = read_tables(source)
-        training = read_tables(settings["train"]) if "train" in settings else []
+        training = read_tables(settings["train"]) if method.learns and "train" in settings else []
         decisions = read_tables(settings["decisions"]) if "decisions" in settings else []
         inputs = [table.path for table in (*tables, *training, *decisions) if table.path]
         inputs += [Path(path) for path in (settings_file, settings.get("model")) if path]
+        if isinstance(unread := settings.get("train"), str | Path) and not method.learns:
+            inputs.append(Path(unread))
         check_outputs(outputs, inputs)
 
-        aligned = _align(tables, settings, [*tables, *training])
+        everything = [*tables, *training]
+        if not training and not any(settings.get("label") in t.frame.columns for t in tables):
+            settings.pop("label", None)
+        aligned = align_as_stated(tables, settings, everything)
+        columns = list(aligned.column_roles)
+        truth = find_column(settings["truth"], columns) if "truth" in settings else None
         reporter.say(describe_roles(aligned.column_roles))
         reporter.stage("Cleaning")
         records = encode(aligned, settings.get("day_first"))
-        constraints = _constraints(
-            aligned, records, decisions, settings.get("one_per_source", False)
-        )
-        known = load_model(Path(settings["model"])) if "model" in settings else None
-        if training:
-            reporter.stage("Training")
-            known = _train(_align(training, settings, [*tables, *training]), settings)
-        if known and not {f.name for f in known.fields} & {f.name for f in records.fields}:
-            raise ErstwhileError(
-                "The model or training file shares no field with the input: "
-                "give their columns the same roles."
-            )
-        threshold = settings.get("threshold", THRESHOLD)
-        linkage, model = link_records(records, constraints, threshold, known, tell=reporter.stage)
-    truth = (
-        find_column(settings["truth"], list(aligned.column_roles)) if "truth" in settings else None
-    )
-    return Result(aligned, records, linkage, model, inputs, truth)
-
-
-def _align(tables: Sequence[Table], settings: Settings, everything: Sequence[Table]) -> Aligned:
-    columns = [column for table in everything for column in table.frame.columns]
-    used = {find_column(column, columns) for column in settings.get("use", columns)}
-    roles, dates = stated_roles(settings, everything), stated_dates(settings, everything)
-    return align(tables, roles, dates, used, settings.get("missing", ()))
-
-
-def _train(aligned: Aligned, settings: Settings) -> Model:
-    records = encode(aligned, settings.get("day_first"))
-    label = find_column(settings["label"], list(aligned.column_roles))
-    return train_model(records, *known_people(aligned, records, label))
-
-
-def _constraints(
-    aligned: Aligned, records: Records, decisions: Sequence[Table], one_per_source: bool
-) -> Constraints:
-    exclusive: Array | None = None
-    if one_per_source and len(records.source_names) > 1:
-        exclusive = records.source
-    elif one_per_source:
-        dates, exclusive = np.unique(records.time, return_inverse=True)
-        if len(dates) == 1:
-            raise ErstwhileError(
-                "--one-per-source needs two or more sources or dates, and the input has one."
-            )
-    if not decisions:
-        return constrain(len(records), exclusive=exclusive)
-    return constrain(
-        len(records), *decided_pairs(decisions, aligned.record_ids.gather(records.rows)), exclusive
-    )
+        labelled = align_as_stated(training, settings, everything) if training else None
+        outcome = method.link(Job(aligned, records, labelled, decisions, truth, settings, reporter))
+    return Result(aligned, records, outcome.linkage, outcome.model, inputs, truth, outcome.notes)

@@ -1,5 +1,6 @@
 """What a linkage gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
 from erstwhile.methods.default.model import Model
 from erstwhile.methods.default.storage import model_to_json
@@ -28,9 +30,10 @@ class Result:
     _aligned: Aligned
     _records: Records
     _linkage: Linkage
-    _model: Model
+    _model: Model | None
     _inputs: list[Path] = field(default_factory=list)
     _truth: str | None = None
+    _notes: Sequence[str] = ()
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -75,10 +78,12 @@ class Result:
         neutralised = 0
         with replacing(*paths.values()) as drafts:
             for part, draft in zip(paths, drafts, strict=True):
-                if part == "model":
-                    draft.write_text(model_to_json(self._model), encoding="utf-8")
-                else:
+                if part != "model":
                     neutralised += write_table(getattr(self, part), draft, exact=exact)
+                elif self._model is None:
+                    raise ErstwhileError("Only the default method has a model to save.")
+                else:
+                    draft.write_text(model_to_json(self._model), encoding="utf-8")
         return neutralised
 
     def __repr__(self) -> str:
@@ -90,16 +95,7 @@ class Result:
         ]
         if changes := describe_changes(self._records, self._linkage.person):
             lines.append(f"Changed most often between a person's records: {changes}.")
-        if identifiers := [
-            column for column, role in self.roles.items() if role == Role.IDENTIFIER
-        ]:
-            lines.append(f"Used as strong but fallible evidence: {', '.join(identifiers)}.")
-        if self._linkage.false_share is None:
-            lines.append(
-                "The share of false links cannot be estimated: too few links to learn from."
-            )
-        else:
-            lines.append(f"Estimated share of false links: {self._linkage.false_share:.2%}.")
+        lines += self._notes if self._model is None else self._describe_evidence()
         if self._truth:
             found = pl.DataFrame({"person_id": self._linkage.person})
             found = found.with_columns(truth=self.table[self._truth].gather(self._records.rows))
@@ -111,3 +107,17 @@ class Result:
                 f"recall {recall:.4f}, F1 {f1:.4f}."
             )
         return "\n".join(lines)
+
+    def _describe_evidence(self) -> list[str]:
+        lines = []
+        if identifiers := [
+            column for column, role in self.roles.items() if role == Role.IDENTIFIER
+        ]:
+            lines.append(f"Used as strong but fallible evidence: {', '.join(identifiers)}.")
+        if self._linkage.false_share is None:
+            lines.append(
+                "The share of false links cannot be estimated: too few links to learn from."
+            )
+        else:
+            lines.append(f"Estimated share of false links: {self._linkage.false_share:.2%}.")
+        return lines

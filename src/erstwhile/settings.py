@@ -9,13 +9,14 @@ from typing import Any, TypedDict, cast
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.read.tables import Table, TableSource
+from erstwhile.records.align import Aligned, align
 from erstwhile.records.roles import Role
 
 FilePath = str | os.PathLike[str]
 
 
-class Settings(TypedDict, total=False):
-    """Described in `erstwhile.link`."""
+class Reading(TypedDict, total=False):
+    """The settings that say how to read tables."""
 
     roles: Mapping[str, str]
     ignore: Sequence[str]
@@ -23,6 +24,13 @@ class Settings(TypedDict, total=False):
     dates: Mapping[str, str]
     missing: Sequence[str]
     day_first: bool
+
+
+class Settings(Reading, total=False):
+    """Described in `erstwhile.link`."""
+
+    method: str
+    temporal: Mapping[str, Any]
     threshold: float
     one_per_source: bool
     decisions: TableSource
@@ -42,12 +50,15 @@ _SHAPES: dict[str, tuple[Any, str]] = {
     "missing": _NAMES,
     "day_first": (bool, "true or false"),
     "one_per_source": (bool, "true or false"),
+    "method": (str, "the name of a method"),
+    "temporal": (Mapping, 'pairs such as {"unit": "year"}'),
     "threshold": (float | int, "a number between 0 and 1"),
     "threads": (int, "a whole number, 1 or more"),
     "label": (str, "the name of a column"),
     "truth": (str, "the name of a column"),
     "model": (str | os.PathLike, "the name of a file"),
 }
+_TABLES = ("roles", "dates", "temporal")
 _FILES = ("decisions", "train", "model")
 
 
@@ -58,15 +69,17 @@ def gather_settings(path: FilePath | None, keywords: Mapping[str, Any]) -> Setti
     given = {name: value for name, value in keywords.items() if value is not None}
     _check(given, "")
     for name, value in given.items():
-        merged[name] = {**merged.get(name, {}), **value} if name in ("roles", "dates") else value
+        merged[name] = {**merged.get(name, {}), **value} if name in _TABLES else value
     for name in ("ignore", "use", "missing"):
         if isinstance(merged.get(name), str):
             merged[name] = [merged[name]]
-    if "train" in merged and "model" in merged:
-        raise ErstwhileError("Give either a saved model or a file to train on, not both.")
-    if ("train" in merged) != ("label" in merged):
-        raise ErstwhileError("Training needs both --train FILE and --label COLUMN, its true ids.")
     return cast(Settings, merged)
+
+
+def reading_settings(reading: Reading, label: str | None) -> Settings:
+    """For a command that reads labelled tables and does not link them."""
+    _check({name: value for name, value in reading.items() if value is not None}, "", Reading)
+    return gather_settings(None, {**reading, "label": label})
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -80,10 +93,10 @@ def _read(path: Path) -> dict[str, Any]:
     return stated | {name: path.parent / str(stated[name]) for name in _FILES if name in stated}
 
 
-def _check(settings: Mapping[str, Any], where: str) -> None:
+def _check(settings: Mapping[str, Any], where: str, kind: type = Settings) -> None:
     for name, value in settings.items():
-        if name not in Settings.__annotations__:
-            known = ", ".join(Settings.__annotations__)
+        if name not in kind.__annotations__:
+            known = ", ".join(kind.__annotations__)
             raise ErstwhileError(f"{where}There is no setting {name!r}. Choose from {known}.")
         shape, described = _SHAPES.get(name, (object, ""))
         fits = isinstance(value, shape)
@@ -93,6 +106,16 @@ def _check(settings: Mapping[str, Any], where: str) -> None:
             or (name == "threads" and value < 1)
         ):
             raise ErstwhileError(f"{where}The setting {name} must be {described}, not {value!r}.")
+
+
+def align_as_stated(
+    tables: Sequence[Table], settings: Settings, everything: Sequence[Table]
+) -> Aligned:
+    """Line up `tables`. The settings may name any column or file of `everything`."""
+    columns = [column for table in everything for column in table.frame.columns]
+    used = {find_column(column, columns) for column in settings.get("use", columns)}
+    roles, dates = stated_roles(settings, everything), stated_dates(settings, everything)
+    return align(tables, roles, dates, used, settings.get("missing", ()))
 
 
 def stated_roles(settings: Settings, tables: Sequence[Table]) -> dict[str, Role]:

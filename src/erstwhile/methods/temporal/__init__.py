@@ -1,0 +1,1 @@
+"""The weighted similarities of the temporal linkage paper."""
