@@ -1,0 +1,41 @@
+"""Find the phrases of a block: at each place, the longest that a template matches."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from erstwhile.read.book.templates import Template
+from erstwhile.read.book.tokens import Block, Token
+
+
+@dataclass(slots=True)
+class Phrase:
+    template: Template
+    start: int
+    end: int
+    slots: dict[str, list[Token]]
+
+
+class PhraseFinder:
+    def __init__(self, templates: list[Template]) -> None:
+        self._starting: dict[tuple[str, str], list[Template]] = defaultdict(list)
+        for template in templates:
+            for code in set(template.first_codes):
+                self._starting[template.kind, code].append(template)
+
+    def longest(self, kind: str, block: Block, start: int) -> Phrase | None:
+        best: tuple[Template, re.Match[str]] | None = None
+        end = start
+        for template in self._starting.get((kind, block.codes[start : start + 1]), ()):
+            found = template.pattern.match(block.codes, start)
+            if found and found.end() > end:
+                best, end = (template, found), found.end()
+        if best is None:
+            return None
+        template, found = best
+        slots = {
+            slot: block.tokens[found.start(slot) : found.end(slot)]
+            for slot, codes in found.groupdict().items()
+            if codes
+        }
+        return Phrase(template, start, end, slots)

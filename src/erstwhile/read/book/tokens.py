@@ -1,0 +1,173 @@
+"""Cut a book into classed tokens, and the tokens into blocks: paragraphs and items of lists."""
+
+import re
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from erstwhile.read.book.lines import Line, find_lines
+from erstwhile.read.book.ocr import Mender
+from erstwhile.read.book.words import ABBREVIATIONS, CLASS_OF_WORD, MONTH_WORDS, classify
+
+_LETTER = r"[^\W\d_¹²³⁰-⁹]"
+_ALPHANUMERIC = r"[^\W_¹²³⁰-⁹]"
+TOKEN = re.compile(
+    rf"(?P<generation>(?<={_LETTER}{{3}})(?:\d\d?\b|\[\d\d?\]))"
+    r"|\^\{?\w\w?(?:-\d)?\}?|[¹²³⁰⁴-⁹]+|\d{1,4}(?:[-/]\d{1,4}|\.\d\d?\b)+"
+    rf"|[A-Z]{_LETTER}{{2,30}}(?=\d\d?\b)"
+    rf"|{_ALPHANUMERIC}{{1,40}}(?:['\u2019-]{_LETTER}{{1,40}}){{0,3}}(?:-$)?"
+    r"|[-_—]{2,}|\.(?: ?\.){2,}|,,|[^\s_]"
+)
+_LIST_ITEM = re.compile(r"[YZ],M[9_]|\+?(?:[9YXZ]\.?R?|R)\.?T*[NGI_]|\+|[9YXZ]\.?$|[D\"]M[9_]")
+_ENDS_OPEN = re.compile(r"[^.:;)NGIYZX9_^\]\"]")
+_SHORT_LINE = 0.7  # of the usual width
+
+
+@dataclass(slots=True)
+class Token:
+    text: str
+    code: str
+    start: int
+    end: int
+
+
+class Block(NamedTuple):
+    tokens: list[Token]
+    codes: str
+    indent: int
+    follows_gap: bool
+
+
+def codes_of(tokens: list[Token]) -> str:
+    return "".join([token.code for token in tokens])
+
+
+def find_blocks(text: str, keywords: Mapping[str, str], abbreviations: Set[str]) -> Iterator[Block]:
+    """Each paragraph or list item, as far as the layout tells them apart."""
+    lines = find_lines(text)
+    lexer = _Lexer(text, keywords, abbreviations | ABBREVIATIONS)
+    widths = sorted(line.indent + line.end - line.start for line in lines)
+    tokens: list[Token] = []
+    last_column: list[Token] = []
+    first = previous = Line(0, 0, 0, True)
+    for line in lines:
+        found = lexer.read(line)
+        if not found:
+            continue
+        width = previous.indent + previous.end - previous.start
+        is_short = width < _SHORT_LINE * widths[len(widths) * 9 // 10]
+        if not tokens or _starts_block(tokens, found, line, first, is_short):
+            if tokens:
+                yield lexer.block(tokens + last_column, first)
+            tokens, last_column, first = [], [], line
+        elif previous is first and line.indent > first.indent:
+            last_column = _take_last_column(text, tokens, first.start + line.indent - first.indent)
+        tokens += found
+        previous = line
+    if tokens:
+        yield lexer.block(tokens + last_column, first)
+
+
+def _starts_block(
+    before: list[Token], found: list[Token], line: Line, first: Line, after_short_line: bool
+) -> bool:
+    last = before[-1]
+    if len(before) <= 2 and before[0].code in "9YXZ" and last.code in "9YXZ.":
+        return False
+    is_cut = last.code == "." and len(before) > 1 and _is_cut_short(before[-2])
+    is_open = is_cut or _ENDS_OPEN.match(last.code) is not None
+    opening = codes_of(found[:8])
+    is_hanging = line.indent > first.indent and not line.follows_gap
+    if _LIST_ITEM.match(opening):
+        follows_month = "M" in codes_of(before[-4:]).rpartition("Y")[2]
+        ends_date = follows_month or (is_open and opening[0] != "9")
+        return line.follows_gap or not ends_date or (after_short_line and opening[:2] != "Y.")
+    if found[0].text[0].islower() or (is_hanging and last.code != ":"):
+        return False
+    if is_open:
+        return after_short_line and (line.follows_gap or opening[0] in "NGIT")
+    return line.follows_gap or after_short_line or last.code in ".:"
+
+
+def _is_cut_short(token: Token) -> bool:
+    """Whether a full stop after the token is likelier to shorten it than to end a sentence."""
+    return token.code in "MTq" or (token.text.islower() and len(token.text) <= 3)
+
+
+def _take_last_column(text: str, tokens: list[Token], cell_start: int) -> list[Token]:
+    """Remove what is printed to the right of a table's cell that wraps."""
+    if text[max(cell_start - 2, 0) : cell_start] == "  ":
+        for index, token in enumerate(tokens):
+            if token.start > cell_start and text[token.start - 3 : token.start] == "   ":
+                column = tokens[index:]
+                del tokens[index:]
+                return column
+    return []
+
+
+class _Lexer:
+    def __init__(self, text: str, keywords: Mapping[str, str], abbreviations: Set[str]) -> None:
+        self._text = text
+        self._year: Token | None = None
+        self._abbreviations = abbreviations
+        self._mender = Mender(text, {*keywords, *CLASS_OF_WORD, *MONTH_WORDS})
+
+        @cache
+        def read_word(printed: str) -> tuple[str, str]:
+            word = self._mender.mend(re.sub(r"(?<=^[A-Z][a-z]{2})-(?=[a-z])", "", printed))
+            return word, classify(word, keywords)
+
+        self._read_word = read_word
+
+    def read(self, line: Line) -> list[Token]:
+        return [
+            Token(each[0], "^", *each.span())
+            if each.lastgroup
+            else Token(*self._read_word(each[0]), *each.span())
+            for each in TOKEN.finditer(self._text, line.start, line.end)
+        ]
+
+    def block(self, tokens: list[Token], first: Line) -> Block:
+        """Join split words, and decide the classes that depend on a token's neighbours."""
+        settled = tokens[:1]
+        for token in tokens[1:]:
+            last = settled[-1]
+            if token.code == "." and self._is_abbreviation(last):
+                last.end = token.end
+                last.text += "."
+            elif whole := self._joined(last, token):
+                last.text, last.code = self._read_word(whole)
+                last.end = token.end
+            else:
+                if last.code == "." and not (token.text[0].isupper() or token.code in '("_'):
+                    last.code = ","
+                elif token.code > "~" and last.code in "NG" and token.text[0].isupper():
+                    token.code = "N"  # a surname such as Child
+                settled.append(token)
+        self._fill_ditto(settled)
+        codes = codes_of(settled)
+        for undated in re.finditer(r"M(?![,.]?[9YZXo_]|[IR],?Y)", codes):
+            token = settled[undated.start()]
+            if not codes.endswith("9", 1, undated.start()):
+                token.code = "G" if token.text[0].isupper() else "w"
+        return Block(settled, codes_of(settled), first.indent, first.follows_gap)
+
+    def _fill_ditto(self, tokens: list[Token]) -> None:
+        opening = codes_of(tokens[:3])
+        if re.match("[YZ],?M", opening):
+            self._year = tokens[0]
+        elif self._year and re.match('[D"]M', opening):
+            tokens[0].text, tokens[0].code = self._year.text, self._year.code
+
+    def _is_abbreviation(self, token: Token) -> bool:
+        return token.code == "I" or token.text.lower() in self._abbreviations
+
+    def _joined(self, left: Token, right: Token) -> str | None:
+        if left.text[-1] == "-" and left.text[0].isalpha() and right.text[0].isalpha():
+            is_double_name = right.text.istitle()
+            return (left.text if is_double_name else left.text[:-1]) + right.text
+        rest = "l" if right.code == "^" and right.text == "1" else right.text
+        if rest.islower() or (rest.isupper() and right.code == "N"):
+            return left.text + rest if self._mender.is_split(left.text, rest) else None
+        return None
