@@ -57,7 +57,7 @@ def has_header_of_columns(data: bytes) -> bool:
     """Whether text begins as a table does: short names, over rows with as many cells."""
     # Separators are ASCII, so dropping the zeros of UTF-16 is decoding enough.
     lines = data[:_HEAD_BYTES].replace(b"\0", b"").splitlines()
-    layout = _find_layout(b"\n".join(filter(bytes.strip, lines)))
+    layout = _find_layout(b"\n".join(line for line in lines if line.strip()))
     names = [cell for cell in layout.header if cell.strip()]
     are_labels = [len(cell.split()) <= _LABEL_WORDS and cell[-1] not in ".!" for cell in names]
     is_header = len(names) > 1 and sum(are_labels) > 0.6 * len(names)

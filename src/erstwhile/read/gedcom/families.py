@@ -6,14 +6,19 @@ from erstwhile.read.gedcom.lines import level, tag, value
 from erstwhile.read.warnings import warnings_at
 
 _BY_BIRTH = r"(?i)^\s*(?:birth|natural|biological|unknown|private|$)"
-_PARTNERS = ["HUSB", "WIFE"]
+PARTNER_TAGS = ["HUSB", "WIFE"]
+LINK_TAGS = ["FAMC", "FAMS", "CHIL", *PARTNER_TAGS]
 
 
 def relatives(
-    lines: pl.DataFrame, people: pl.DataFrame, marriages: pl.DataFrame, name: str
+    lines: pl.DataFrame,
+    records: pl.DataFrame,
+    people: pl.DataFrame,
+    marriages: pl.DataFrame,
+    name: str,
 ) -> tuple[pl.DataFrame, list[str]]:
     """The persona columns that come from families, by `record`, and warnings."""
-    links, misdirected = family_links(lines)
+    links, misdirected = family_links(lines, records)
     partners = _partners(links, lines)
     parents = _birth_parents(links, lines, partners)
     cycles = _cycle_closers(parents)
@@ -44,14 +49,14 @@ def relatives(
     ]
 
 
-def family_links(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each line that ties a `person` to a `family`, and those that point to something else."""
-    records = lines.filter(level == 0).select("xref", target="record", kind="tag")
+def family_links(lines: pl.DataFrame, records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each line that ties a `person` to a `family`, and those whose `target` is something else."""
+    kinds = records.select(target="record", kind="tag", pointer="xref")
     links = (
-        lines.filter(level == 1, tag.is_in(["FAMC", "FAMS", "CHIL", *_PARTNERS]))
-        .select("line", "record", "tag", "pointer")
-        .join(records, left_on="pointer", right_on="xref", maintain_order="left")
-        .join(records.select(record="target", owner="kind"), on="record", maintain_order="left")
+        lines.filter(level == 1, tag.is_in(LINK_TAGS))
+        .select("line", "record", "tag", "target")
+        .join(kinds, on="target", maintain_order="left")
+        .join(records.select("record", owner="tag"), on="record", maintain_order="left")
     )
     from_person = tag.is_in(["FAMC", "FAMS"])
     kind, owner = pl.col("kind"), pl.col("owner")
@@ -71,7 +76,8 @@ def _partners(links: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
         person="record", role=value.replace_strict({"M": "HUSB", "F": "WIFE"}, default=None)
     )
     unlisted = links.filter(tag == "FAMS").join(roles, on="person", maintain_order="left")
-    listed = links.filter(tag.is_in(_PARTNERS)).with_columns(role=tag.cast(pl.String))
+    listed = links.filter(tag.is_in(PARTNER_TAGS)).with_columns(role=tag.cast(pl.String))
+    unlisted = unlisted.join(listed, on=["family", "role"], how="anti", maintain_order="left")
     partners = pl.concat([listed, unlisted]).select("person", "family", tag="role")
     return partners.unique(["person", "family"], keep="first", maintain_order=True)
 
@@ -99,13 +105,11 @@ def _not_by_birth(children: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
     marked = lines.filter(level == 2, other_kind | disproven).select(line="fact", whom="tag")
     adoption = pl.col("fact").is_in(lines.filter(level == 1, tag == "ADOP")["fact"].implode())
     adopter = pl.when(tag.shift(-1) == "ADOP", level.shift(-1) == 3).then(value.shift(-1))
-    families = lines.filter(level == 0).select(pointer="xref", family="record")
     adopted = (
         lines.filter(adoption)
         .with_columns(whom=adopter.str.to_uppercase().fill_null("BOTH"))
         .filter(tag == "FAMC")
-        .join(families, on="pointer")
-        .select(person="record", family="family", whom="whom")
+        .select(person="record", family="target", whom="whom")
     )
     marked = children.join(marked, on="line").select(adopted.columns).cast({"whom": pl.String})
     ties = pl.concat([marked, adopted])

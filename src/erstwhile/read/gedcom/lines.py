@@ -1,5 +1,7 @@
 """Parse GEDCOM text into a frame of lines."""
 
+import re
+
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
@@ -9,6 +11,7 @@ _LINE = (
     r"(?<tag>[A-Za-z_][^ \t]*)(?:[ \t](?<value>.*))?$"
 )
 _POINTER = r"^\s*@([^@#\s][^@\n]*)@\s*$"
+_HEADER_BYTES = 2**20
 
 level, tag, value = pl.col("level"), pl.col("tag"), pl.col("value")
 
@@ -33,14 +36,21 @@ def parse_lines(text: bytes, name: str) -> tuple[pl.DataFrame, pl.Series]:
     if (heads := ends.filter(tag == "HEAD")["line"]).len() > 1:
         raise ErstwhileError(f"{name}, line {heads[1]} begins a second tree: give each its file.")
     strays = lines.filter(level.is_null())["line"]
-    lines = _joined(lines, is_version_7(lines))
+    lines = _joined(lines, is_version_7(text))
     lines = lines.with_columns(level=_depth(lines["level"]))
     return lines.with_columns(record=enclosing(0), fact=enclosing(1), xref=_xrefs()), strays
 
 
-def is_version_7(lines: pl.DataFrame) -> bool:
-    version = lines.filter(tag.shift() == "GEDC", tag == "VERS")["value"].drop_nulls()
-    return bool(version.head(1).str.contains(r"^\s*7").any())
+def is_version_7(text: bytes) -> bool:
+    version = re.search(rb"\n\s*1 +GEDC\s+2 +VERS +(\d)", text[:_HEADER_BYTES])
+    return bool(version and version[1] == b"7")
+
+
+def with_targets(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`lines`, with the `target` record of each pointer to one, and the records."""
+    records = lines.filter(level == 0).select("record", "tag", "xref")
+    target = pl.col("pointer").replace_strict(records["xref"], records["record"], default=None)
+    return lines.drop("xref").with_columns(target=target.cast(pl.UInt32)), records
 
 
 def enclosing(depth: int) -> pl.Expr:

@@ -4,7 +4,7 @@ import polars as pl
 
 from erstwhile.read.gedcom.charsets import to_utf8
 from erstwhile.read.gedcom.families import relatives
-from erstwhile.read.gedcom.lines import level, parse_lines, tag, value
+from erstwhile.read.gedcom.lines import level, parse_lines, tag, value, with_targets
 from erstwhile.read.life_dates import BEFORE_CHRIST, normalise_dates
 from erstwhile.read.personas import persona_frame
 from erstwhile.read.tables import Table
@@ -24,10 +24,10 @@ _NAME = r"^(?<before>[^/]*)(?:/(?<between>[^/]*)/?(?<after>.*))?$"
 def read_gedcom(data: bytes, name: str) -> Table:
     text = to_utf8(data, name)
     lines, strays = parse_lines(text, name)
-    records = lines.filter(level == 0).select("record", "xref", "tag")
+    lines, records = with_targets(lines)
     people = records.filter(tag == "INDI").select("record", record_id=f"{name}:" + pl.col("xref"))
     events = _events(lines)
-    family, family_warnings = relatives(lines, people, events.filter(tag == "MARR"), name)
+    family, family_warnings = relatives(lines, records, people, events.filter(tag == "MARR"), name)
     frame = people
     for columns in (_names(lines), _sex(lines), _life_events(events), family):
         frame = frame.join(columns, on="record", how="left", maintain_order="left")
@@ -45,9 +45,7 @@ def read_gedcom(data: bytes, name: str) -> Table:
 
 def _faults(lines: pl.DataFrame, records: pl.DataFrame, name: str) -> list[str]:
     pointer = pl.col("pointer")
-    dangling = lines.filter(pointer != "VOID").join(
-        records, left_on="pointer", right_on="xref", how="anti", maintain_order="left"
-    )
+    dangling = lines.filter(pointer != "VOID", pl.col("target").is_null())
     damaged = lines.filter(value.str.contains("\ufffd", literal=True))
     unnamed = records.filter(tag.is_in(["INDI", "FAM"]), pl.col("xref").str.starts_with("@"))
     return [
