@@ -25,24 +25,30 @@ class Extraction:
 
     table: Table = field(repr=False)
     facts: pl.DataFrame = field(repr=False)
-    _coverage: Coverage = field(repr=False)
-
-    @property
-    def report(self) -> str:
-        """What each template matched, the shapes that none did, and the dates left unread."""
-        return self._coverage.describe(self.table.name, self.table.frame.height, self.facts)
+    report: str = field(repr=False)
 
 
 def read_book(text: str, name: str, examples: Path | None = None) -> Table:
     """One row for each mention of a person. `examples` adds to the built-in templates."""
-    return extraction_report(text, name, examples).table
+    return _read(text, name, examples, None)[0]
 
 
 def extraction_report(text: str, name: str, examples: Path | None = None) -> Extraction:
+    """Read a book. Say what each template matched, what none did, and which dates are unread."""
+    coverage = Coverage(text)
+    table, facts = _read(text, name, examples, coverage)
+    return Extraction(table, facts, coverage.describe(name, table.frame.height, facts))
+
+
+def _read(
+    text: str, name: str, examples: Path | None, coverage: Coverage | None
+) -> tuple[Table, pl.DataFrame]:
     templates = _load_templates(examples)
-    reader, coverage = Reader(PhraseFinder(templates.all)), Coverage(text)
+    reader = Reader(PhraseFinder(templates.all))
     for block in find_blocks(text, templates.keywords, templates.abbreviations):
-        coverage.add(block, reader.read(block))
+        phrases = reader.read(block)
+        if coverage:
+            coverage.add(block, phrases)
     personas, facts = build_frames(reader.families, name)
     if personas.is_empty():
         raise ErstwhileError(
@@ -51,8 +57,7 @@ def extraction_report(text: str, name: str, examples: Path | None = None) -> Ext
         )
     unread = facts["value"].null_count()
     warning = f"{name}: {unread:,} of its dates could not be read; `erstwhile extract` lists them."
-    table = Table(name, None, personas, warnings=(warning,) if unread else ())
-    return Extraction(table, facts, coverage)
+    return Table(name, None, personas, warnings=(warning,) if unread else ()), facts
 
 
 def _load_templates(examples: Path | None) -> Templates:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 import polars as pl
 
@@ -15,7 +14,7 @@ _SHAPE_WORDS = 8
 _SHAPE_PART = re.compile(
     r"(?P<DATE>Y,?M9?|9?M[9,]{0,3}Y|Y)|(?P<Name>[TNGIL][TNGILp^]*)|(?P<number>[9XZ])|."
 )
-_CLAUSE = re.compile(r"[^.;:,()](?:[^.;]{0,40})")
+_CLAUSE = re.compile(r"[^.;:,()][^.;]{1,40}")
 
 
 class Coverage:
@@ -23,7 +22,8 @@ class Coverage:
         self._text = text
         self._matches: Counter[Template] = Counter()
         self._characters: Counter[Template] = Counter()
-        self._unmatched: list[tuple[Block, int, int]] = []
+        self._shapes: Counter[str] = Counter()
+        self._first_seen: dict[str, tuple[int, int]] = {}
 
     def add(self, block: Block, phrases: list[Phrase]) -> None:
         position = 0
@@ -31,10 +31,9 @@ class Coverage:
             tokens = block.tokens[phrase.start : phrase.end]
             self._matches[phrase.template] += 1
             self._characters[phrase.template] += sum(each.end - each.start for each in tokens)
-            if phrase.start > position + 1:
-                self._unmatched.append((block, position, phrase.start))
+            self._count_shapes(block, position, phrase.start)
             position = phrase.end
-        self._unmatched.append((block, position, len(block.codes)))
+        self._count_shapes(block, position, len(block.codes))
 
     def describe(self, name: str, people: int, facts: pl.DataFrame) -> str:
         printed = sum(map(len, self._text.split()))
@@ -47,10 +46,15 @@ class Coverage:
             f"{characters / printed:6.1%} {self._matches[each]:8,}  {each.kind}: {each.example}"
             for each, characters in self._characters.most_common()
         ]
+        shapes = [
+            f"{count:6,}  {shape}  ({self._place(*self._first_seen[shape])})"
+            for shape, count in self._shapes.most_common(_SHOWN)
+            if count > 1
+        ]
         unread = facts.filter(pl.col("value").is_null())
         unplaced = facts.filter(pl.col("record_id").is_null() & (pl.col("fact") != "sex"))
         for title, items in [
-            ("Frequent shapes that no template matched", list(self._shapes())),
+            ("Frequent shapes that no template matched", shapes),
             (f"Unread dates ({unread.height:,})", self._quote(unread)),
             (f"Facts that fit no named person ({unplaced.height:,})", self._quote(unplaced)),
         ]:
@@ -58,23 +62,18 @@ class Coverage:
                 lines += ["", f"{title}:", *items]
         return "\n".join(lines)
 
-    def _shapes(self) -> Iterator[str]:
-        """The commonest openings of unmatched clauses that hold a name or a date."""
-        counts: Counter[str] = Counter()
-        first_seen: dict[str, tuple[int, int]] = {}
-        for block, start, end in self._unmatched:
-            for clause in _CLAUSE.finditer(block.codes, start, end):
-                parts = list(_SHAPE_PART.finditer(block.codes, *clause.span()))[:_SHAPE_WORDS]
-                while parts and parts[-1].lastgroup not in ("Name", "DATE"):
-                    parts.pop()
-                if len(parts) > 1:
-                    shape = " ".join(p.lastgroup or block.tokens[p.start()].text for p in parts)
-                    counts[shape] += 1
-                    span = block.tokens[clause.start()].start, block.tokens[parts[-1].end() - 1].end
-                    first_seen.setdefault(shape, span)
-        for shape, count in counts.most_common(_SHOWN):
-            if count > 1:
-                yield f"{count:6,}  {shape.replace(' ,', ',')}  ({self._place(*first_seen[shape])})"
+    def _count_shapes(self, block: Block, start: int, end: int) -> None:
+        """Count the opening of each unmatched clause, up to its last name or date."""
+        for clause in _CLAUSE.finditer(block.codes, start, end):
+            parts = list(_SHAPE_PART.finditer(block.codes, *clause.span()))[:_SHAPE_WORDS]
+            while parts and parts[-1].lastgroup not in ("Name", "DATE"):
+                parts.pop()
+            words = [part.lastgroup or block.tokens[part.start()].text for part in parts]
+            if {*words} - {"Name", "number", ","}:  # or else it is an index, or an address
+                shape = " ".join(words).replace(" ,", ",")
+                self._shapes[shape] += 1
+                span = block.tokens[clause.start()].start, block.tokens[parts[-1].end() - 1].end
+                self._first_seen.setdefault(shape, span)
 
     def _quote(self, facts: pl.DataFrame) -> list[str]:
         spans = facts.select("start", "end").head(_SHOWN).iter_rows()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from erstwhile.read.book.people import OPPOSITE_SEX, Fact, Marriage, Person, read_name
 from erstwhile.read.book.phrases import Phrase
@@ -10,7 +11,23 @@ from erstwhile.read.book.words import ORDINALS
 
 _SEX_OF_SLOT = {"male": "M", "groom": "M", "father": "M", "female": "F", "mother": "F"}
 _PARENT_SLOTS = ("parent", "father", "mother", "descent")
+_ANCESTOR = re.compile(r"T*[NGI_][NGIp]*J?(?:\^[NGp]{1,3}(?![,.]?\^)(?=[,;]|$)|[,.]?\^)?")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+
+
+@dataclass
+class ChildList:
+    parents: list[Person]
+    family_name: str | None
+    members: list[Person] = field(default_factory=list)
+    is_open: bool = False  # to items with no number
+    indent: int | None = None
+    counts_from_one: bool = False
+
+    def add(self, child: Person) -> None:
+        child.family_name = self.family_name
+        child.parents = child.parents or self.parents
+        self.members.append(child)
 
 
 class Families:
@@ -51,40 +68,33 @@ class Families:
             person.marry(marriage)
         return marriage.spouse
 
-    def parents_of_list(self, head: Person | None, phrase: Phrase | None) -> list[Person]:
-        """The couple whose children follow, given the words that open their list."""
-        slots = phrase.slots if phrase else {}
-        named = [read_name(slots[slot]) for slot in _PARENT_SLOTS if slot in slots]
-        if phrase and len(named) == 2:
-            known = [head, *head.spouses] if head else []
-            if not head or not any(map(head.answers_to, named)):
-                return self._parents(phrase)
-            couple = [
-                next((each for each in known if each.answers_to(name)), None)
-                or self._mention(phrase, slot)
-                for slot, name in zip(("father", "mother"), named, strict=True)
-            ]
-            for parent, sex in zip(couple, "MF", strict=True):
-                parent.suggest_sex(sex)
-            if couple[1] not in [couple[0], *couple[0].spouses]:
-                couple[0].marry(Marriage(couple[1]))
-            return list(dict.fromkeys(couple))
+    def child_list(self, head: Person | None, opening: Phrase | None) -> ChildList:
+        """An empty list for the couple that its opening words point to."""
+        slots = opening.slots if opening else {}
+        family_name = slots["family"][-1].text.lower() if "family" in slots else None
+        if opening and "father" in slots and "mother" in slots:
+            return ChildList(self._named_couple(head, opening), family_name)
         if head is None:
-            return []
-        spouses = head.spouses
-        if phrase and (order := _order(phrase)):
-            numbered = enumerate(head.marriages, start=1)
-            spouses = [m.spouse for n, m in numbered if m.spouse and (m.order or n) == order]
-        elif named and len(spouses) > 1:
-            by_surname = [each for each in spouses if each.name.keys[-1:] == named[0].keys[-1:]]
-            spouses = by_surname or [each for each in spouses if each.answers_to(named[0])]
-        if "family" in slots:
-            surname = [slots["family"][-1].text.lower()]
-            fathers = [each for each in [head, *spouses] if each.name.keys[-1:] == surname]
-            if len(fathers) == 1:
-                fathers[0].suggest_sex("M")
-                spouses = spouses if fathers[0] is head else fathers
-        return [head, *spouses] if len(spouses) == 1 else [head]
+            return ChildList([], family_name)
+        spouses = _spouses_meant(head, opening) if opening else head.spouses
+        fathers = [each for each in [head, *spouses] if family_name in each.name.keys[-1:]]
+        if len(fathers) == 1:
+            fathers[0].suggest_sex("M")
+            spouses = spouses if fathers[0] is head else fathers
+        return ChildList([head, *spouses] if len(spouses) == 1 else [head], family_name)
+
+    def _named_couple(self, head: Person | None, opening: Phrase) -> list[Person]:
+        names = {slot: read_name(opening.slots[slot]) for slot in ("father", "mother")}
+        own = next((slot for slot, name in names.items() if head and head.answers_to(name)), None)
+        if not head or not own:
+            return self._parents(opening)
+        other = "mother" if own == "father" else "father"
+        spouse = next((each for each in head.spouses if each.answers_to(names[other])), None)
+        if spouse is None:
+            spouse = self._mention(opening, other)
+            head.marry(Marriage(spouse))
+        head.suggest_sex(_SEX_OF_SLOT[own])
+        return [head, spouse]
 
     def _parents(self, phrase: Phrase) -> list[Person]:
         parents = [self._mention(phrase, slot) for slot in _PARENT_SLOTS if slot in phrase.slots]
@@ -100,7 +110,8 @@ class Families:
     def _mention(self, phrase: Phrase, slot: str) -> Person:
         tokens = phrase.slots[slot]
         name = read_name(_nearest_ancestor(tokens) if slot == "descent" else tokens)
-        person = Person(name, slot in ("given", "descent"), _SEX_OF_SLOT.get(slot))
+        person = Person(name, slot in ("given", "descent"))
+        person.suggest_sex(_SEX_OF_SLOT.get(slot))
         self.people.append(person)
         return person
 
@@ -108,6 +119,17 @@ class Families:
         value = value or (_date_text(tokens) if fact.endswith("_date") else _as_text(tokens))
         self.facts.append(Fact(person, fact, value, tokens[0].start, tokens[-1].end))
         return value
+
+
+def _spouses_meant(head: Person, opening: Phrase) -> list[Person]:
+    if order := _order(opening):
+        numbered = enumerate(head.marriages, start=1)
+        return [each.spouse for n, each in numbered if each.spouse and (each.order or n) == order]
+    if "parent" not in opening.slots or len(head.spouses) < 2:
+        return head.spouses
+    name = read_name(opening.slots["parent"])
+    by_surname = [each for each in head.spouses if each.name.keys[-1:] == name.keys[-1:]]
+    return by_surname or [each for each in head.spouses if each.answers_to(name)]
 
 
 def names_parents(phrase: Phrase) -> bool:
@@ -141,10 +163,10 @@ def _nearest_ancestor(descent: list[Token]) -> list[Token]:
     """The ancestor with the highest generation number, or else the first."""
 
     def ancestors() -> Iterator[tuple[int, list[Token]]]:
-        for found in re.finditer(r"([TNGI][TNGIp]*J?)[,.]?(\^)?", codes_of(descent)):
-            mark = descent[found.start(2)].text.translate(_SUPERSCRIPTS) if found[2] else ""
-            digits = re.search(r"\d+", mark)
-            yield int(digits[0]) if digits else 0, descent[found.start(1) : found.end(1)]
+        for found in _ANCESTOR.finditer(codes_of(descent)):
+            tokens = descent[found.start() : found.end()]
+            digits = re.search(r"\d\d?", _as_text(tokens).translate(_SUPERSCRIPTS))
+            yield int(digits[0]) if digits else 0, tokens
 
     line = list(ancestors())
     numbers = [number for number, _ in line if number]

@@ -27,7 +27,9 @@ def build_frames(families: Families, name: str) -> tuple[pl.DataFrame, pl.DataFr
     """One row for each person named, and one for each fact. An unread date's value is null."""
     named = sorted((each for each in families.people if each.name.keys), key=lambda p: p.name.start)
     ids: dict[Person | None, str] = {person: f"{name}:{person.name.start}" for person in named}
-    written = pl.Series([f.value for f in families.facts if f.fact.endswith("_date")], dtype=str)
+    written = pl.Series(
+        [f.value for f in families.facts if f.fact.endswith("_date")], dtype=pl.String
+    )
     dates = dict(zip(written, normalise_dates(written), strict=True))
 
     def value_of(fact: str, text: str) -> str | None:
@@ -43,7 +45,7 @@ def build_frames(families: Families, name: str) -> tuple[pl.DataFrame, pl.DataFr
         parts, sex = usage.split(person), sex_of(person)
         father, mother = usage.father_and_mother(person.parents)
         lists: dict[str, Iterable[str | None]] = {
-            "married_names": parts.married_names,
+            "married_names": [parts.married_name],
             "other_names": parts.other_names,
             "spouse_ids": map(ids.get, person.spouses),
             "child_ids": children[person],
@@ -70,7 +72,7 @@ def build_frames(families: Families, name: str) -> tuple[pl.DataFrame, pl.DataFr
                 **{key: LIST_SEPARATOR.join(filter(None, each)) for key, each in lists.items()},
             }
         )
-    facts = [
+    facts: list[tuple[str | None, str, str | None, int, int]] = [
         (ids[each], "name", " ".join(filter(None, each.name.words)), each.name.start, each.name.end)
         for each in named
     ]

@@ -8,13 +8,14 @@ from erstwhile.read.book.family import sex_of
 from erstwhile.read.book.people import Person
 from erstwhile.read.book.words import SURNAME_PREFIXES, given_names
 
+_SURE = 1e9
 _FEMININE_ENDINGS = ("a", "ah", "ie", "y", "ne", "te", "le", "je", "beth", "et", "ice", "ann")
 
 
 class NameParts(NamedTuple):
     given_name: str
     surname: str
-    married_names: list[str]
+    married_name: str
     other_names: list[str]
 
 
@@ -41,9 +42,11 @@ class NameUsage:
 
     def _femininity(self, person: Person) -> float:
         if sex := sex_of(person):
-            return float("inf" if sex == "F" else "-inf")
+            return 2 * _SURE if sex == "F" else -2 * _SURE
         if not person.name.keys:
             return 0
+        if self._maiden_name(person, len(person.name.words) - 1):
+            return _SURE
         given = person.name.keys[0]
         return self._lean_to_female[given] + (0.5 if given.endswith(_FEMININE_ENDINGS) else -0.5)
 
@@ -51,19 +54,23 @@ class NameUsage:
         name = person.name
         at = self._surname_start(person)
         given, surname = _joined(name.words[:at]), _joined(name.words[at:])
-        married, others = [], []
-        for position, alias in name.aliases:
-            may_be_maiden = position == at != name.generation_at and person.sex != "M"
-            if surname and may_be_maiden and self._is_surname(alias.split()[-1]):
-                married, surname = [surname], alias
-            else:
-                others.append(alias)
+        maiden = self._maiden_name(person, at) if surname else ""
+        others = [alias for _, alias in name.aliases if alias != maiden]
         has_husbands_name = any(each.shares_surname_with is person for each in person.spouses)
-        if surname and not married and (has_husbands_name or "mrs" in name.titles):
-            married, surname = [surname], ""
+        married = ""
+        if maiden or has_husbands_name or "mrs" in name.titles:
+            married, surname = surname, maiden
         if wife := person.shares_surname_with:
             surname = _joined(wife.name.words[self._surname_start(wife) :])
         return NameParts(given, surname, married, others)
+
+    def _maiden_name(self, person: Person, surname_start: int) -> str:
+        """The Lee of "Ann (Lee) Gray", but not the Polly of "Mary (Polly) Gray"."""
+        if person.sex != "M" and surname_start != person.name.generation_at:
+            for position, alias in person.name.aliases:
+                if position == surname_start and self._is_surname(alias.split()[-1]):
+                    return alias
+        return ""
 
     def _surname_start(self, person: Person) -> int:
         words, generation_at = person.name.words, person.name.generation_at
@@ -78,7 +85,8 @@ class NameUsage:
             if len(words) == 1 or last not in surnames:
                 return len(words)
         elif len(words) == 1:
-            return 0 if self._is_surname(last) else 1
+            is_titled = bool(person.name.titles) and self._is_surname(last)
+            return 0 if is_titled or self._lean_to_surname[last] > 0 else 1
         start = len(words) - 1
         while start and words[start - 1].lower().rstrip(".") in SURNAME_PREFIXES:
             start -= 1

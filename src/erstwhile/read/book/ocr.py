@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Set
 
-_SLIPS = (("rn", "m"), ("m", "rn"), ("1", "l"), ("1", "i"), ("0", "o"), ("0", "O"), ("I", "l"))
+_SLIPS = (("rn", "m"), ("m", "rn"), ("ni", "m"), ("1", "l"), ("1", "i"), ("0", "o"), ("I", "l"))
+_MAY_BE_DAMAGED = re.compile(r"rn|ni|.[m10I]|[m10I].")
 _DIGITS = str.maketrans("lIO", "110")
 _DAMAGED_NUMBER = re.compile(r"l[lO]?|(?=.*\d)[\dlIO]{2,4}(?:st|nd|rd|th|d)?")
 _COMMONER = 3  # how many times commoner a reading must be than the word as printed
@@ -20,7 +21,7 @@ class Mender:
     def mend(self, word: str) -> str:
         if _DAMAGED_NUMBER.fullmatch(word):
             return word.translate(_DIGITS)
-        if len(word) < 3 or word.isdigit() or word.lower() in self._keywords:
+        if not _MAY_BE_DAMAGED.search(word) or word.isdigit() or word.lower() in self._keywords:
             return word
         readings = [word.replace(printed, meant) for printed, meant in _SLIPS]
         readings += [

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from erstwhile.read.book.templates import Template
 from erstwhile.read.book.tokens import Block, Token
 
+_FILLER = re.compile(r",?(?:f[NGIL,]{1,8})?[,uo(]{0,4}")
+
 
 @dataclass(slots=True)
 class Phrase:
@@ -39,3 +41,8 @@ class PhraseFinder:
             if codes
         }
         return Phrase(template, start, end, slots)
+
+    def fact_after(self, block: Block, phrase: Phrase) -> Phrase | None:
+        """The fact that comes next, perhaps after a home town or a word such as "was"."""
+        filler = _FILLER.match(block.codes, phrase.end)
+        return self.longest("fact", block, filler.end() if filler else phrase.end)

@@ -28,7 +28,7 @@ _DAY_MONTH_YEAR = (
 )
 _DATE = rf"i?u?q?(?:_,?)?(?:{_DAY_MONTH_YEAR})(?:[r&](?:{_DAY_MONTH_YEAR}|9))?(?:\(\?\)|\?)?"
 _ALIAS = r'\(r?[NG]{1,2}\)|"[NG]"'
-_GIVEN = rf"T{{0,3}}(?=[Ip]{{0,4}}[NG_])[NGIp_](?:[NGIp_^]|{_ALIAS}){{0,9}}"
+_GIVEN = rf"T{{0,3}}(?=[Ip]{{0,4}}[NG_(])[NGIp_](?:[NGIp_^]|{_ALIAS}){{0,9}}"
 _NAME_END = r"(?!L)(?:[,.]\^)?(?:,?J|R)?(?:,II(?![NGL]))?(?:[,.]?\^)?"
 _NAME = rf'(?>{_GIVEN}(?<![)p"])){_NAME_END}'
 _PLACE_PART = r"(?>I{2,3}L?|[NGLIT][NGLp]{0,4}(?:\([NG]{1,2}\))?)"
@@ -41,16 +41,16 @@ _SLOTS = {
     ),
     "given": _Piece(f"(?>{_GIVEN}){_NAME_END}", _NAME_CODES),
     "family": _Piece("[NGp]{1,3}", "NGp"),
-    "descent": _Piece(r"(?=[9.,]{0,2}[TNGI])[TNGIJp9w^,.;]{1,120}+", "9TNGI"),
+    "descent": _Piece(r"(?=[9.,]{0,2}T{0,2}[NGI])[TNGIJp9X_w#^,.;]{1,120}+", "9TNGI"),
     **dict.fromkeys(["serial", "parent_serial"], _Piece("[9YXZ]", "9YXZ")),
-    "number": _Piece("[9R]", "9R"),
+    "number": _Piece("[9Ro]", "9Ro"),
     "order": _Piece(r"(?:\(9\)|o(?!M,?Y)|9(?=\)).)?+", "(o9"),
     **{f"{event}_date": _Piece(f"(?>{_DATE})", _DATE_CODES) for event in EVENTS},
     **{f"{event}_place": _Piece(_PLACE, _PLACE_CODES) for event in EVENTS},
 }
 _SEXES = ("male", "female")
-_MARKS = {",": "[,;]?", ";": "[,;]?", ".": "[.,]?", ":": "[:;]"}
-_BETWEEN = "[,u]{0,4}?"
+_MARKS = {",": ",?", ";": "[,;]?", ".": "[.,]?", ":": "[:;]"}
+_BETWEEN = "[,u^]{0,4}?"
 _ANY_WORDS = ".{0,20}?"
 
 
@@ -99,7 +99,8 @@ class Templates:
             pattern = piece.pattern
             # Only its shape tells a place from a person where no word comes between.
             if slot.endswith("_place") and not (pieces and pieces[-1].first_codes in ("i", "f")):
-                pattern = _NOT_A_PERSON + pattern
+                follows_date = slots and slots[-1].endswith("_date")
+                pattern = ("(?!G(?![NG]*L))" if follows_date else "") + _NOT_A_PERSON + pattern
             elif slot == "spouse" and slots and slots[-1] == "marriage_place":
                 pattern = rf"(?=[TG_]|[NI]+[NG]){pattern}"
             pieces.append(_Piece(f"(?P<{slot}>{pattern})", piece.first_codes))
@@ -134,7 +135,7 @@ class Templates:
         bare = word.removesuffix(".") or word
         if bare != word:
             self.abbreviations.add(bare)
-        if bare.isalpha() and bare not in CLASS_OF_WORD:
+        if bare.isalpha() and CLASS_OF_WORD.get(bare, "w") == "w":
             self.keywords.setdefault(bare, chr(0x100 + len(self.keywords)))
         return classify(bare, self.keywords)
 

@@ -8,19 +8,29 @@ from typing import NamedTuple
 
 from erstwhile.read.book.lines import Line, find_lines
 from erstwhile.read.book.ocr import Mender
-from erstwhile.read.book.words import ABBREVIATIONS, CLASS_OF_WORD, MONTH_WORDS, classify
+from erstwhile.read.book.words import (
+    ABBREVIATIONS,
+    CLASS_OF_WORD,
+    MONTH_WORDS,
+    PLACE_PREFIXES,
+    classify,
+)
 
 _LETTER = r"[^\W\d_¹²³⁰-⁹]"
 _ALPHANUMERIC = r"[^\W_¹²³⁰-⁹]"
 TOKEN = re.compile(
-    rf"(?P<generation>(?<={_LETTER}{{3}})(?:\d\d?\b|\[\d\d?\]))"
-    r"|\^\{?\w\w?(?:-\d)?\}?|[¹²³⁰⁴-⁹]+|\d{1,4}(?:[-/]\d{1,4}|\.\d\d?\b)+"
+    rf"(?P<raised>(?=\d)(?:(?<={_LETTER}{{3}})|(?<=[a-z]{{2}},)|(?<=\d{{4}}[.,]))\d\d?\b"
+    r"|(?<=\S)\[\d{1,3}\])"
+    r"|\^\{?\w\w?(?:-\d)?\}?|[¹²³⁰⁴-⁹]+|\d{1,4}(?:[-/]\d{1,4})+|\d\d?(?:\.\d\d?\b)+"
     rf"|[A-Z]{_LETTER}{{2,30}}(?=\d\d?\b)"
     rf"|{_ALPHANUMERIC}{{1,40}}(?:['\u2019-]{_LETTER}{{1,40}}){{0,3}}(?:-$)?"
     r"|[-_—]{2,}|\.(?: ?\.){2,}|,,|[^\s_]"
 )
-_LIST_ITEM = re.compile(r"[YZ],M[9_]|\+?(?:[9YXZ]\.?R?|R)\.?T*[NGI_]|\+|[9YXZ]\.?$|[D\"]M[9_]")
-_ENDS_OPEN = re.compile(r"[^.:;)NGIYZX9_^\]\"]")
+_LIST_ITEM = re.compile(r"(?:[9YXZ]\.?R?|R)\.?T*[NGI_]|\+|[9YXZ]\.?$")
+_LONE_SERIAL = re.compile(r"(?:No\.)?\d[\d.]*[A-Za-z]?\.?")
+_FOLLOWS_NAME = re.compile(r"[NGIM_)J][,.]?$")
+_DATED_ROW = re.compile(r'(?:[YZ],|[D"])M\.?[9_]')
+_UNFINISHED_DATE = re.compile(r"M\.?(?:9[,.]?)?$")
 _SHORT_LINE = 0.7  # of the usual width
 
 
@@ -73,16 +83,19 @@ def _starts_block(
     before: list[Token], found: list[Token], line: Line, first: Line, after_short_line: bool
 ) -> bool:
     last = before[-1]
-    if len(before) <= 2 and before[0].code in "9YXZ" and last.code in "9YXZ.":
+    if len(before) <= 4 and _LONE_SERIAL.fullmatch("".join(each.text for each in before)):
         return False
-    is_cut = last.code == "." and len(before) > 1 and _is_cut_short(before[-2])
-    is_open = is_cut or _ENDS_OPEN.match(last.code) is not None
     opening = codes_of(found[:8])
-    is_hanging = line.indent > first.indent and not line.follows_gap
+    is_open = _is_unfinished(before, line.follows_gap)
+    if _DATED_ROW.match(opening):
+        return True
     if _LIST_ITEM.match(opening):
-        follows_month = "M" in codes_of(before[-4:]).rpartition("Y")[2]
-        ends_date = follows_month or (is_open and opening[0] != "9")
-        return line.follows_gap or not ends_date or (after_short_line and opening[:2] != "Y.")
+        if opening[0] in "9YXZ" and _UNFINISHED_DATE.search(codes_of(before[-4:])):
+            return False
+        is_clear = opening[0] in "+R" or opening[:2] in ("9.", "9R")
+        is_clear |= 0 < line.indent <= first.indent or (last.code == "." and not _cites(before))
+        return is_clear or line.follows_gap or after_short_line or not is_open
+    is_hanging = line.indent > first.indent and not line.follows_gap
     if found[0].text[0].islower() or (is_hanging and last.code != ":"):
         return False
     if is_open:
@@ -90,9 +103,18 @@ def _starts_block(
     return line.follows_gap or after_short_line or last.code in ".:"
 
 
-def _is_cut_short(token: Token) -> bool:
-    """Whether a full stop after the token is likelier to shorten it than to end a sentence."""
-    return token.code in "MTq" or (token.text.islower() and len(token.text) <= 3)
+def _is_unfinished(tokens: list[Token], before_gap: bool) -> bool:
+    """Whether the words so far call for more. A full stop may only shorten a word."""
+    if tokens[-1].code != "." or len(tokens) == 1:
+        return tokens[-1].code not in '.:;)]"NGIYZX9_^'
+    word = tokens[-2]
+    if before_gap:
+        return word.code in "MTq" or (word.text.islower() and len(word.text) == 1)
+    return word.code in "MTqI" or _cites(tokens) or (word.text.islower() and len(word.text) < 5)
+
+
+def _cites(tokens: list[Token]) -> bool:
+    return [each.text for each in tokens[-2:]] == ["No", "."]
 
 
 def _take_last_column(text: str, tokens: list[Token], cell_start: int) -> list[Token]:
@@ -104,6 +126,13 @@ def _take_last_column(text: str, tokens: list[Token], cell_start: int) -> list[T
                 del tokens[index:]
                 return column
     return []
+
+
+def _may_be_surname(token: Token, last: Token) -> bool:
+    """Whether a word such as Child or West, just after a name, is a part of it."""
+    if token.text.lower() in PLACE_PREFIXES:
+        return True
+    return token.code > "~" and last.code != "I" and token.text[0].isupper()
 
 
 class _Lexer:
@@ -130,6 +159,8 @@ class _Lexer:
 
     def block(self, tokens: list[Token], first: Line) -> Block:
         """Join split words, and decide the classes that depend on a token's neighbours."""
+        if tokens[0].text in ("I", "V", "X") and re.match(r"I\.[NGT]", codes_of(tokens[:3])):
+            tokens[0].code = "R"
         settled = tokens[:1]
         for token in tokens[1:]:
             last = settled[-1]
@@ -139,11 +170,11 @@ class _Lexer:
             elif whole := self._joined(last, token):
                 last.text, last.code = self._read_word(whole)
                 last.end = token.end
-            else:
-                if last.code == "." and not (token.text[0].isupper() or token.code in '("_'):
+            elif token.code != "^" or _FOLLOWS_NAME.search(codes_of(settled[-2:])):  # no footnote
+                if last.code == "." and not (token.text[0].isupper() or token.code in '("_^'):
                     last.code = ","
-                elif token.code > "~" and last.code in "NG" and token.text[0].isupper():
-                    token.code = "N"  # a surname such as Child
+                elif last.code in "NGI" and _may_be_surname(token, last):
+                    token.code = "N"
                 settled.append(token)
         self._fill_ditto(settled)
         codes = codes_of(settled)

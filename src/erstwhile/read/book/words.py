@@ -25,10 +25,12 @@ ORDINALS = {
 MONTHS = "january february march april may june july august september october november december"
 MONTH_WORDS = {month[:length] for month in MONTHS.split() for length in (3, 9)} | {"sept", "febr"}
 
+PLACE_PREFIXES = {"new", "north", "south", "east", "west", "rhode", "fort", "mount"}
+
 _WORDS = {
     "T": "mr mrs miss dr rev hon col capt captain gen lieut lt maj sgt dea deacon judge prof sir",
     "J": "jr sr junr senr esq",
-    "L": "county co township twp city cemetery new",
+    "L": "county co township twp city cemetery " + " ".join(PLACE_PREFIXES),
     "o": " ".join(ORDINALS),
     "q": "about abt circa ca c say before bef after aft between bet",
     "i": "in at on near",
@@ -43,7 +45,7 @@ _PARTICLES = {"van", "von", "de", "der", "den", "du", "la", "le", "ter", "ap", "
 SURNAME_PREFIXES = _PARTICLES | {"st", "mc", "mac", "vander", "ten"}
 _SHORTENED = "wm chas thos jas jno jos geo saml benj robt richd edw ed eliz st mt ft co abt ca bef"
 ABBREVIATIONS = (MONTH_WORDS - {*MONTHS.split()}) | {
-    *f"{_SHORTENED} aft bet prob no {_WORDS['T']}".split()
+    *f"{_SHORTENED} aft bet prob no jr sr {_WORDS['T']}".split()
 }
 
 _NUMBER_CLASSES = re.compile(
@@ -62,7 +64,7 @@ def classify(word: str, keywords: Mapping[str, str]) -> str:
     lower = word.lower()
     if len(word) == 1 and word.isupper():
         return "I"
-    if code := CLASS_OF_WORD.get(lower) or keywords.get(lower):
+    if code := keywords.get(lower) or CLASS_OF_WORD.get(lower):
         return code
     if lower in MONTH_WORDS:
         return "M"
