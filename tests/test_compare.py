@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from erstwhile.compare import levels
-from erstwhile.compare.pairs import AGREEMENT, comparable
+from erstwhile.compare.pairs import comparable, compare_pairs
 from erstwhile.compare.strings import edit_distance, is_unlike
 from erstwhile.kernels import kernel
-from erstwhile.methods.default.calibrate import _compare_all
 from erstwhile.read.tables import read_tables
 from erstwhile.records.align import align
 from erstwhile.records.encode import encode
@@ -47,9 +46,8 @@ def agreement(text):
     records = encode(align(read_tables(table(text)), {}, {}), None)
     data = comparable(records)
     data.cells["share"] = 0.01
-    found = np.zeros((1, len(records.fields)), AGREEMENT)
     first, second = np.argsort(records.rows).astype(np.int32)[:, None]
-    _compare_all(data, first, second, found, np.zeros(128, np.int64))
+    found = compare_pairs(data, first, second)
     return {
         field.name: level for field, level in zip(records.fields, found[0]["level"], strict=True)
     }
@@ -63,7 +61,8 @@ def agreement(text):
         ("J", "J.", levels.BOTH_INITIALS),
         ("Margaret", "Peggy", levels.NICKNAME),
         ("Marta", "Marat", levels.VARIANT),
-        ("Thomas", "Thos.", levels.SHORTENED),
+        ("Thomas", "Thos.", levels.EXACT),
+        ("Bartholomew", "Barthol", levels.SHORTENED),
         ("John", "J", levels.INITIAL),
         ("Gaetano", "Gaytanu", levels.SIMILAR),
         ("John", "K", levels.DIFFERENT),

@@ -61,8 +61,10 @@ def _field_keys(records: Records, f: int, codes: dict[int, Array]) -> list[Array
     if field.kind == Kind.DAY:
         month = codes[records.find(Kind.MONTH)]
         return [np.where(own < 0, MISSING, month * 32 + own)]
-    if field.kind in (Kind.MONTH, Kind.SUFFIX, Kind.UNIT) or field.values is None:
+    if field.kind in (Kind.MONTH, Kind.SUFFIX, Kind.UNIT, Kind.NAME_LENGTH):
         return []
+    if field.values is None:
+        return [own]
     if field.kind in (Kind.GIVEN, Kind.MIDDLE):
         return [own, _derived(field.values.str.head(1), own)]
     if field.kind == Kind.FAMILY:

@@ -1,5 +1,9 @@
 """The ways in which two values of a field can agree. A lower level is a closer agreement."""
 
+import numpy as np
+
+from erstwhile.kernels import Array
+
 EXACT = 0
 
 # Text
@@ -36,3 +40,9 @@ YEAR_LEVELS = (
     "exact", "later_1", "earlier_1", "later_2", "earlier_2", "later_4", "earlier_4", "later_7",
     "earlier_7", "wrong_digit", "within_12_years",
 )  # fmt: skip
+
+
+def in_words(names: tuple[str, ...]) -> Array:
+    """A word for every level, given those of a kind of field. UNKNOWN has none."""
+    padded = [*names, *[""] * (DIFFERENT - len(names)), "different", ""]
+    return np.array([name.replace("_", " ") for name in padded])

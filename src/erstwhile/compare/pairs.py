@@ -6,7 +6,7 @@ import numpy as np
 
 from erstwhile.compare import levels
 from erstwhile.compare.strings import has_word, is_unlike, text_level
-from erstwhile.kernels import Array, inline, prefetch, step
+from erstwhile.kernels import Array, in_threads, inline, kernel, prefetch, spans, step
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Kind
 from erstwhile.records.vocabulary import Vocabulary
@@ -45,6 +45,24 @@ def comparable(records: Records) -> Comparable:
         cells["code"][records.codes[suffix] < 0, suffix] = _NO_SUFFIX
     kinds = (*NAME_PARTS, Kind.MONTH, Kind.DAY)
     return Comparable(cells, comparators, records.vocabulary, *map(records.find, kinds))
+
+
+def compare_pairs(data: Comparable, first: Array, second: Array) -> Array:
+    """The `AGREEMENT` of each pair in each field."""
+    found = np.empty((len(first), len(data.comparators)), AGREEMENT)
+
+    def work(part: slice) -> None:
+        _compare_all(data, first[part], second[part], found[part], np.zeros(128, np.int64))
+
+    in_threads(work, spans(len(first), 20_000))
+    return found
+
+
+@kernel
+def _compare_all(data: Comparable, first: Array, second: Array, found: Array, masks: Array) -> None:
+    for i in range(len(first)):
+        look_ahead(data, first, second, i)
+        compare(data, first[i], second[i], found[i], masks)
 
 
 @inline

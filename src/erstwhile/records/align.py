@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
+from erstwhile.read.personas import PERSONA_COLUMNS
 from erstwhile.read.tables import Table
 from erstwhile.records.dates import date_in_name
-from erstwhile.records.roles import REPEATABLE, Role, header_words, infer_roles
+from erstwhile.records.roles import JOINED, KINSHIP, REPEATABLE, Role, header_words, infer_roles
 from erstwhile.records.text import as_text
 
 _FRAMING = {Role.RECORD_ID, Role.OBSERVED, Role.SOURCE}
@@ -26,6 +27,11 @@ class Aligned:
     """Raw text. A column is named for its role, or `role:header` where there can be several."""
     record_ids: pl.Series
     has_own_ids: bool
+
+    @property
+    def are_personas(self) -> bool:
+        """Whether the rows come from a tree or a book, or name their relatives."""
+        return any(map(is_genealogy, self.tables)) or bool(KINSHIP & {*self.column_roles.values()})
 
     def slots(self, role: Role) -> list[str]:
         return [slot for slot in self.text.columns if slot.partition(":")[0] == role]
@@ -84,9 +90,9 @@ def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.Da
             continue
         text = as_text(table.frame[column])
         slot = role.value
-        if role == Role.STREET and slot in slots:
+        if role in JOINED and slot in slots:
             text = slots[slot].fill_null("") + " " + text.fill_null("")
-        elif role != Role.STREET and role in REPEATABLE:
+        elif role not in JOINED and role in REPEATABLE:
             slot = f"{role}:{'_'.join(header_words(column))}"
             slot = f"{role}:{column}:{len(slots)}" if slot in slots else slot
         elif slot in slots:
@@ -95,9 +101,13 @@ def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.Da
     if not slots.keys() - _FRAMING:
         raise nothing_to_compare([table])
     frame = pl.DataFrame(slots)
-    if date is None and Role.OBSERVED not in slots:
+    if date is None and Role.OBSERVED not in slots and not is_genealogy(table):
         date = date_in_name(table.name)
     return frame if date is None else frame.with_columns(observed=pl.lit(date))
+
+
+def is_genealogy(table: Table) -> bool:
+    return set(PERSONA_COLUMNS) <= set(table.frame.columns)
 
 
 def nothing_to_compare(tables: Sequence[Table]) -> ErstwhileError:

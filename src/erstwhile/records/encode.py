@@ -46,6 +46,8 @@ class Records:
     born: Array
     fingerprint: Array
     """A hash of the record's values and date, the same in every file."""
+    are_trees: bool
+    """Whether each source is a family tree, and so is meant to hold each person once."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -88,6 +90,7 @@ def encode(aligned: Aligned, day_first: bool | None) -> Records:
         _sexes(columns, len(time))[rows],
         born.year[rows],
         fingerprint[rows],
+        all(table.gedcom for table in aligned.tables),
     )
 
 
@@ -111,7 +114,9 @@ def _fields(columns: list[Column]) -> tuple[list[Field], Vocabulary]:
             groups[-1] = (column.values, groups[-1][1] + uses, True)
         else:
             first_code += len(groups[-1][0]) if groups else 0
-            groups.append((column.values, uses, column.kind in NAME_PARTS))
+            groups.append(
+                (column.values, uses, column.kind in (*NAME_PARTS, Kind.PARENT, Kind.RELATIVE))
+            )
         fields.append(Field(column.name, column.kind, column.values, first_code, _is_spelt(column)))
     return fields, build_vocabulary(groups)
 
@@ -119,7 +124,7 @@ def _fields(columns: list[Column]) -> tuple[list[Field], Vocabulary]:
 def _is_spelt(column: Column) -> bool:
     if column.kind in (*NAME_PARTS, Kind.ALIAS, Kind.STREET, Kind.POSTCODE):
         return True
-    if column.kind in (Kind.SEX, Kind.SUFFIX, Kind.UNIT) or column.values is None:
+    if column.name in ("sex", "suffix", "unit", "serial", "household") or column.values is None:
         return False
     is_code = column.values.str.contains(r"^([\d ]+|.{1,3})$")
     return column.kind == Kind.IDENTIFIER or is_code.sum() < len(is_code) / 2

@@ -12,6 +12,7 @@ from erstwhile.kernels import Array, in_threads
 from erstwhile.records import names, places
 from erstwhile.records.align import Aligned
 from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
+from erstwhile.records.events import date_words
 from erstwhile.records.roles import Role
 from erstwhile.records.text import clean, clean_list
 from erstwhile.records.timeline import Births
@@ -39,6 +40,10 @@ class Kind(StrEnum):
     STREET = "street"
     UNIT = "unit"
     ORIGIN = "origin"
+    EVENT = "event"
+    PARENT = "parent"
+    RELATIVE = "relative"
+    MATCHED = "matched"  # the person that a relative was found to be
     IDENTIFIER = "identifier"
     OTHER = "other"
 
@@ -81,12 +86,22 @@ _PARSERS: dict[Role, tuple[Callable[[pl.Series], dict[str, pl.Series]], Kind | N
     Role.POSTCODE: (_whole(places.clean_postcode), Kind.POSTCODE),
     Role.UNIT: (_whole(places.clean_unit), Kind.UNIT),
     Role.STREET: (places.parse_street, None),
-    Role.BIRTH_PLACE: (_whole(clean), Kind.ORIGIN),
+    Role.BIRTH_PLACE: (_whole(places.clean_place), Kind.ORIGIN),
     Role.PLACE: (_whole(clean), Kind.REGION),
     Role.IDENTIFIER: (
         _whole(lambda values: clean(values).str.replace_all(" ", "")),
         Kind.IDENTIFIER,
     ),
+    Role.LIFE_PLACE: (_whole(places.clean_place), Kind.ORIGIN),
+    **dict.fromkeys(
+        (Role.CHRISTENING_DATE, Role.MARRIAGE_DATE, Role.DEATH_DATE, Role.BURIAL_DATE),
+        (_whole(date_words), Kind.EVENT),
+    ),
+    **dict.fromkeys((Role.FATHER, Role.MOTHER), (_whole(clean), Kind.PARENT)),
+    **dict.fromkeys((Role.SPOUSE, Role.CHILD), (_whole(clean), Kind.RELATIVE)),
+    Role.SERIAL: (_whole(clean), Kind.IDENTIFIER),
+    Role.HOUSEHOLD: (_whole(clean), Kind.OTHER),
+    Role.RELATION: (_whole(clean), Kind.OTHER),
     Role.LIST: (_whole(clean_list), Kind.OTHER),
     Role.EVIDENCE: (_whole(clean), Kind.OTHER),
 }

@@ -17,6 +17,12 @@ _SUFFIXES = {
     "IV": "IV", "4TH": "IV", "SOBRINHO": "SOBRINHO",
 }  # fmt: skip
 _SUFFIX = rf"[ ,]+({'|'.join(_SUFFIXES)})\b"
+_CONTRACTIONS = {
+    "WM": "WILLIAM", "JNO": "JOHN", "THOS": "THOMAS", "CHAS": "CHARLES", "JAS": "JAMES",
+    "GEO": "GEORGE", "ROBT": "ROBERT", "SAML": "SAMUEL", "BENJ": "BENJAMIN", "RICHD": "RICHARD",
+    "EDWD": "EDWARD", "DANL": "DANIEL", "MARGT": "MARGARET", "ELIZ": "ELIZABETH",
+}  # fmt: skip
+_PLACEHOLDERS = r"living|private|infant|stillborn|daughter|wife|husband|n\.? ?n\.?"
 _DROPPED_PARTICLES = "DE|DA|DO|DOS|DAS"
 _JOINED_PARTICLES = "VAN DE[RN]|VAN|VON|MC|MAC|ST|LA|LE|DEL|DELLA|DI|DU|TER|TEN"
 _SEXES = {
@@ -46,6 +52,12 @@ def clean_sex(values: pl.Series) -> pl.Series:
     return clean(values).replace({**_SEXES, "U": None, "9": None})
 
 
+def without_placeholders(values: pl.Series, *, given: bool = False) -> pl.Series:
+    """Null for what family trees write where a name is withheld or was never given."""
+    words = f"{_PLACEHOLDERS}|baby|child|son|(infant|baby) \\w+" if given else _PLACEHOLDERS
+    return apply(values, pl.when(~_text.str.contains(rf"(?i)^\W*({words})\W*$")).then(_text))
+
+
 def clean_suffix(values: pl.Series) -> pl.Series:
     return clean(values).replace_strict(_SUFFIXES, default=None, return_dtype=pl.String)
 
@@ -55,6 +67,9 @@ def _without_suffix(values: pl.Series, keep: str = "") -> tuple[pl.Series, pl.Se
         clean(values, keep=keep, is_name=True),
         tidy(_text.str.replace_all(rf"\b({_TITLES})\b| (MD|M D|REP|SEN)$", "")),
     )
+    short = text.str.contains(rf"\b({'|'.join(_CONTRACTIONS)})\b").arg_true()
+    words = text.gather(short).str.split(" ").list.eval(pl.element().replace(_CONTRACTIONS))
+    text = text.scatter(short, words.list.join(" "))
     return text.str.replace_all(_SUFFIX, ""), clean_suffix(text.str.extract(_SUFFIX))
 
 

@@ -1,4 +1,4 @@
-"""Street addresses and postcodes."""
+"""Places, street addresses and postcodes."""
 
 import polars as pl
 
@@ -33,6 +33,18 @@ def clean_postcode(values: pl.Series) -> pl.Series:
         _text.str.replace(r"^(\d{5}) ?\d{4}$", "$1"),
         tidy(_text.str.strip_chars_start("0")),
     )
+
+
+def clean_place(values: pl.Series) -> pl.Series:
+    """The names in a place such as `near Ely, Cambs. Co.`, without the words for their ranks."""
+    ranks = "CO|COUNTY|TWP|TOWNSHIP|PARISH|NEAR|NR|OF|AT|IN|PROB|PROBABLY"
+    text = clean(values)
+    shorter = apply(
+        text,
+        _text.str.replace("UNITED STATES( OF AMERICA)?|U S A$", "USA"),
+        tidy(_text.str.replace_all(rf"\b({ranks})\b", "")),
+    )
+    return shorter.fill_null(text)
 
 
 def clean_unit(values: pl.Series) -> pl.Series:

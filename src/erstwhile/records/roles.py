@@ -36,22 +36,47 @@ class Role(StrEnum):
     COUNTRY = "country"
     BIRTH_PLACE = "birth_place"
     PLACE = "place"
+    CHRISTENING_DATE = "christening_date"
+    MARRIAGE_DATE = "marriage_date"
+    DEATH_DATE = "death_date"
+    BURIAL_DATE = "burial_date"
+    LIFE_PLACE = "life_place"
+    MARRIED_NAME = "married_name"
+    FATHER = "father"
+    MOTHER = "mother"
+    SPOUSE = "spouse"
+    CHILD = "child"
+    FATHER_ID = "father_id"
+    MOTHER_ID = "mother_id"
+    SPOUSE_ID = "spouse_id"
+    CHILD_ID = "child_id"
+    HOUSEHOLD = "household"
+    RELATION = "relation"
+    SERIAL = "serial"
     IDENTIFIER = "identifier"
     LIST = "list"
     EVIDENCE = "evidence"
     IGNORE = "ignore"
 
 
-# Roles that several columns of one table may have. The parts of a street are joined.
-REPEATABLE = frozenset(
-    {Role.ALIAS, Role.STREET, Role.BIRTH_PLACE, Role.PLACE, Role.IDENTIFIER, Role.LIST}
-    | {Role.EVIDENCE, Role.IGNORE}
-)
+RELATIVES = frozenset({Role.FATHER, Role.MOTHER, Role.SPOUSE, Role.CHILD})
+KINSHIP = RELATIVES | {Role.FATHER_ID, Role.MOTHER_ID, Role.SPOUSE_ID, Role.CHILD_ID, Role.RELATION}
+"""Any of these makes the rows personas."""
+JOINED = RELATIVES | {Role.STREET}
+"""Roles whose value may come in parts, in several columns."""
+REPEATABLE = JOINED | {Role.ALIAS, Role.BIRTH_PLACE, Role.PLACE, Role.LIFE_PLACE, Role.IDENTIFIER}
+REPEATABLE |= {Role.LIST, Role.EVIDENCE, Role.IGNORE}
 NAME_ROLES = frozenset({Role.GIVEN, Role.FAMILY, Role.NAME})
 
 # Matched in order against the whole header, with its words run together.
 _BIRTH = "(birth|born|nascimento|nacimiento|naissance|geburts?|geboorte)"
 _AREA = "(place|city|town|parish|county|state|country|ort|plaats|lieu|lugar|municipio|uf)"
+_RELATIVES = {
+    Role.FATHER: "father",
+    Role.MOTHER: "mother",
+    Role.SPOUSE: "(spouse|husband|wife)",
+    Role.CHILD: "child(ren)?",
+}
 _HEADERS = {
     Role.RECORD_ID: "(record|rec|row|unique|line|entry)(id|no|num|number|key)|id|uid|histid",
     Role.BIRTH_DATE: f"dob|bdate|birthday|born|{_BIRTH}(date|dt|datum)"
@@ -69,7 +94,7 @@ _HEADERS = {
     Role.FAMILY: "(last|family|sur)(name|nm)|last|family|lname|name(last|family)|nachname"
     "|familienname|achternaam|apellidos?|sobrenome|cognome|nomdefamille|etternavn",
     Role.NAME: "(full|whole|complete)?name|nome|nom|nombre|naam|navn|(nome|nombre|nom)completo?",
-    Role.ALIAS: "(nick|ballot|preferred|display|other|maiden|birth|former|previous)(sur)?name"
+    Role.ALIAS: "(nick|ballot|preferred|display|other|maiden|birth|former|previous)(sur)?names?"
     "|alias|aka|knownas|nee",
     Role.SUFFIX: "(name)?(suffix|sufx)",
     Role.SEX: "sex|gender|sexo|sexe|geschlecht|geslacht|genero",
@@ -83,6 +108,20 @@ _HEADERS = {
     Role.COUNTRY: "country|pais|pays",
     Role.IDENTIFIER: "ssn|ncid|cpf|nino|socialsecurity(no|number)?|e?mail(address)?"
     "|(national|nhs|passport)(id|no|number)",
+    Role.CHRISTENING_DATE: "(christening|baptism)(date|year)?|christened|bapti[sz]ed",
+    Role.MARRIAGE_DATE: "(marriage|wedding)(dates?|year)|dateofmarriage",
+    Role.DEATH_DATE: "death(date|dt|year)|(date|year)ofdeath|dod|died",
+    Role.BURIAL_DATE: "burial(date|year)|buried",
+    Role.LIFE_PLACE: "(christening|baptism|marriage|death|burial)places?|placeof(death|burial)",
+    Role.MARRIED_NAME: "married(sur)?names?",
+    **{
+        role: f"{words}s?((first|given|middle|last|family|sur|maiden|full)?names?)?"
+        for role, words in _RELATIVES.items()
+    },
+    **{Role(f"{role}_id"): f"{words}ids?" for role, words in _RELATIVES.items()},
+    Role.HOUSEHOLD: "(household|hh|dwelling|event|certificate)(id|no|number)|household",
+    Role.RELATION: "relate|relation(ship)?(tohead)?",
+    Role.SERIAL: "serial",
     Role.PLACE: ".*(place|parish|township|residence|location)",
     Role.IGNORE: "(erstwhile)*score",
 }  # fmt: skip
@@ -121,6 +160,7 @@ def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Ro
                 column, Role.IGNORE if frame[column].is_null().all() else role_from_header(column)
             )
     _settle_name_columns(roles, stated)
+    _settle_kinship_columns(frame, roles, stated)
 
     samples = {column: _sample(frame[column]) for column in frame.columns if column not in roles}
     for column, role in _date_roles(frame, samples, set(roles.values())).items():
@@ -151,6 +191,26 @@ def _other_names(
     for column in columns:
         if _mostly(words[column].list.set_intersection(own).list.len() > 0, 0.5):
             yield column
+
+
+def _settle_kinship_columns(
+    frame: pl.DataFrame, roles: dict[str, Role], stated: Mapping[str, Role]
+) -> None:
+    for column, role in roles.items():
+        if column in stated:
+            continue
+        if role == Role.SERIAL and Role.RELATION in roles.values():
+            roles[column] = Role.HOUSEHOLD  # as in census extracts
+        elif role in RELATIVES and not _mostly(
+            _sample(frame[column]).str.contains(r"\p{L}{4}"), 0.5
+        ):
+            roles[column] = Role.EVIDENCE  # a count of children, or a yes or no
+    if "inferred" in frame.columns:  # where a book's mentions stand is no evidence
+        roles |= {
+            c: Role.IGNORE
+            for c in ("inferred", "start", "end")
+            if c in frame.columns and c not in roles
+        }
 
 
 def _settle_name_columns(roles: dict[str, Role], stated: Mapping[str, Role]) -> None:

@@ -13,6 +13,8 @@ from erstwhile.records.names import formal_names
 LONGEST = 63
 """Spelling is compared over this many letters."""
 _COMMON_WORD = 0.05
+_UNSEEN_ROWS = 300
+"""Keeps the words of a tiny table from all seeming common."""
 _SPACE = ord(" ")
 # Consonants that sound alike share a digit, and vowels have none.
 _SOUNDS = np.zeros(256, np.uint8)
@@ -80,7 +82,9 @@ def _words(distinct: pl.Series, uses: Array, are_names: bool) -> tuple[Array, Ar
         entries = pl.concat([entries, formal]).sort("owner", "word")
     all_words = entries["word"].unique(maintain_order=True)
     word = positions(entries["word"], all_words)
-    share = np.bincount(word, entries["uses"].to_numpy(), len(all_words)) / max(uses.sum(), 1)
+    share = np.bincount(word, entries["uses"].to_numpy(), len(all_words)) / (
+        uses.sum() + _UNSEEN_ROWS
+    )
     return entries["owner"].to_numpy().astype(np.int64), word, share
 
 

@@ -1,11 +1,13 @@
 """From doubts to decisions: which links stand, how sure each is, and how many are false."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array, stable_order
+from erstwhile.methods.reasons import Reasons
 from erstwhile.resolve.search import Division
 
 _FEWEST_LINKS = 50
@@ -24,6 +26,11 @@ class Linkage:
     pair_score: Array
     false_share: float | None = None
     """The expected share of linked pairs that are not one person."""
+    refused: Pairs | None = None
+    """Pairs that would have matched, but for a red flag."""
+    reasons: Callable[[Pairs], Reasons] | None = None
+    certain: float = 0.99
+    """The score from which a match is near certain."""
 
 
 def decide(division: Division, pairs: Pairs, threshold: float, unforeseen: float) -> Linkage:

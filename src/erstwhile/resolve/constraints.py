@@ -1,11 +1,17 @@
 """Must-link and cannot-link: the one way in which rules and decisions reach a resolver."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array, inline, stable_order
 from erstwhile.records.groups import components
+
+
+Rule = Callable[[Pairs], Array]
+"""Marks the pairs that cannot be one person, where there are too many to list."""
 
 
 class Constraints(NamedTuple):
@@ -18,6 +24,23 @@ class Constraints(NamedTuple):
     apart_start: Array
     apart: Array
     """`apart[apart_start[r] : apart_start[r + 1]]` are never the same person as `r`."""
+
+    def keeping_apart(self, pairs: Pairs) -> "Constraints":
+        left, right = (
+            np.concatenate([self._owners(), *pairs]),
+            np.concatenate([self.apart, *pairs[::-1]]),
+        )
+        start, apart, _ = adjacency(len(self.together), left, right, both_ways=False)
+        return self._replace(apart_start=start, apart=apart)
+
+    def forbid(self, pairs: Pairs) -> Array:
+        """Marks the pairs that are kept apart."""
+        a, b = pairs
+        is_listed = np.isin(a.astype(np.int64) << 32 | b, self._owners() << 32 | self.apart)
+        return is_listed | ((self.exclusive[a] == self.exclusive[b]) & (self.exclusive[a] >= 0))
+
+    def _owners(self) -> Array:
+        return np.repeat(np.arange(len(self.together)), np.diff(self.apart_start))
 
     def is_free(self) -> Array:
         """Marks the records that nothing constrains."""
@@ -41,16 +64,14 @@ def constrain(
     )
 
 
-def adjacency(count: int, left: Array, right: Array) -> tuple[Array, Array, Array]:
+def adjacency(
+    count: int, left: Array, right: Array, *, both_ways: bool = True
+) -> tuple[Array, Array, Array]:
     """Where each record's neighbours start, the neighbours, and the pair that gives each."""
-    ends = np.concatenate([left, right])
+    ends, others = (np.append(left, right), np.append(right, left)) if both_ways else (left, right)
     order = stable_order(ends)
     start = np.append(0, np.cumsum(np.bincount(ends, minlength=count)))
-    return (
-        start,
-        np.concatenate([right, left]).astype(np.int32)[order],
-        order % np.int32(max(len(left), 1)),
-    )
+    return start, others.astype(np.int32)[order], order % np.int32(max(len(left), 1))
 
 
 @inline

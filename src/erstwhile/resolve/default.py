@@ -1,21 +1,24 @@
 """The default method from end to end: learning and resolving, each improving the other."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from erstwhile.candidates.budget import Candidates, find_candidates
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.candidates.pairs import Pairs, pairs_within
 from erstwhile.candidates.repeats import Repeats, find_repeats
 from erstwhile.kernels import Array
 from erstwhile.methods.default.learn import Learner
 from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, starting_model
+from erstwhile.methods.default.reasons import give_reasons
 from erstwhile.methods.default.sample import Sample, choose_records, draw_sample
 from erstwhile.methods.default.survivors import best_of, judge, weigh_pairs
 from erstwhile.records.encode import Records
 from erstwhile.records.groups import components
 from erstwhile.resolve.confidence import Linkage, decide
-from erstwhile.resolve.constraints import Constraints, constrain
+from erstwhile.resolve.constraints import Constraints, Rule, constrain
 from erstwhile.resolve.search import divide_into_people, merge_likely
 
 THRESHOLD = 0.5
@@ -36,6 +39,7 @@ def link_records(
     known: Model | None = None,
     ideas: Ideas = ALL_IDEAS,
     tell: Callable[[str], None] = lambda stage: None,
+    rule: Rule | None = None,
 ) -> tuple[Linkage, Model]:
     """Find the people among `records`, with what is `known` from another table if anything."""
     tell("Finding candidates")
@@ -43,20 +47,39 @@ def link_records(
 
     tell("Learning")
     learner.count(_joined(records, repeats, candidates.sure()), with_parents=True)
-    sample = _sample(learner, candidates, choose_records(records))
+    sample = _sample(learner, candidates, choose_records(records), rule)
     learned = _learn(learner.within(sample), sample)
     learner.turnover = learned.turnover
 
     tell("Resolving")
-    scorer, bonus = learner.scorer(), max(float(np.log(1 / threshold - 1)), 0.0)
-    pairs = candidates.screened(judge(learner.data, scorer, 1 + bonus), _LEAST_YIELD)
-    weight, _ = weigh_pairs(learner.data, scorer, pairs)
-    live = best_of(pairs, weight, weight + bonus > _WORTH_RESOLVING)
-    pairs = pairs.where(live)
-    division = divide_into_people(learner.data, scorer, pairs, weight[live], constraints, bonus)
-    return _with_surplus(
+    data, scorer = learner.data, learner.scorer()
+    bonus = max(float(np.log(1 / threshold - 1)), 0.0)
+    pairs = candidates.screened(judge(data, scorer, 1 + bonus), _LEAST_YIELD)
+    weight, _ = weigh_pairs(data, scorer, pairs)
+    live, refused = weight + bonus > _WORTH_RESOLVING, pairs.where(slice(0))
+    if rule:
+        flagged = np.flatnonzero(live)[rule(pairs.where(live))]
+        constraints = constraints.keeping_apart(pairs.where(flagged))
+        live[flagged], refused = False, pairs.where(flagged[weight[flagged] > 0])
+    live = best_of(pairs, weight, live)
+    pairs, weight = pairs.where(live), weight[live]
+    while True:
+        division = divide_into_people(data, scorer, pairs, weight, constraints, bonus)
+        if not rule or not len((broken := _broken(rule, division.person, constraints)).later):
+            break
+        constraints = constraints.keeping_apart(broken)
+    linkage = _with_surplus(
         decide(division, pairs, threshold, learned.unforeseen), repeats, constraints
-    ), learner.model
+    )
+    reasons = partial(give_reasons, data, scorer, learner.model, threshold)
+    return replace(linkage, refused=refused, reasons=reasons), learner.model
+
+
+def _broken(rule: Rule, person: Array, constraints: Constraints) -> Pairs:
+    """The pairs within people that break the rule, but for those known to be one person."""
+    pairs = pairs_within(person)
+    pairs = pairs.where(constraints.together[pairs.earlier] != constraints.together[pairs.later])
+    return pairs.where(rule(pairs))
 
 
 def train_model(records: Records, person: Array, is_labelled: Array) -> Model:
@@ -76,11 +99,8 @@ def _begin(
     learner = Learner.start(records, starting_model(records, known), ideas)
     repeats = find_repeats(records, learner.waves.of_record)
     learner.count(_joined(records, repeats, Pairs(*repeats.pairs().T)), with_parents=False)
-    return (
-        learner,
-        repeats,
-        find_candidates(records, repeats, judge(learner.data, learner.scorer(), 3.0, 0.05)),
-    )
+    generous = judge(learner.data, learner.scorer(), benefit=3.0, kin_worth=0.05)
+    return learner, repeats, find_candidates(records, repeats, generous)
 
 
 def _joined(records: Records, repeats: Repeats, pairs: Pairs) -> Array:
@@ -91,10 +111,14 @@ def _joined(records: Records, repeats: Repeats, pairs: Pairs) -> Array:
     )
 
 
-def _sample(learner: Learner, candidates: Candidates, is_chosen: Array) -> Sample:
+def _sample(
+    learner: Learner, candidates: Candidates, is_chosen: Array, rule: Rule | None
+) -> Sample:
     near = candidates.touching(is_chosen)
     weight, kin = weigh_pairs(learner.data, learner.scorer(), near)
     is_telling = (weight > _WORTH_LEARNING) | (kin > _LEAST_KIN_ODDS)
+    if rule:
+        is_telling[is_telling] = ~rule(near.where(is_telling))
     return draw_sample(is_chosen, near.where(best_of(near, weight, is_telling)))
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from erstwhile.compare import levels
-from erstwhile.compare.pairs import AGREEMENT, Comparable, compare, look_ahead
-from erstwhile.kernels import Array, in_threads, kernel, spans
+from erstwhile.compare.pairs import Comparable, compare_pairs
+from erstwhile.kernels import Array
 from erstwhile.methods.default.model import Model
 from erstwhile.records.fields import Kind
 
@@ -27,11 +27,7 @@ def calibrate(data: Comparable, people: Array, model: Model) -> None:
     first, second = np.random.default_rng(0).integers(len(people), size=(2, count), dtype=np.int32)
     apart = people[first] != people[second]
     first, second = first[apart], second[apart]
-    found = np.empty((len(first), len(model.fields)), AGREEMENT)
-    in_threads(
-        lambda part: _compare_all(data, first[part], second[part], found[part], np.zeros(128, int)),
-        spans(len(first), 20_000),
-    )
+    found = compare_pairs(data, first, second)
     for f, field in enumerate(model.fields):
         level = np.ascontiguousarray(found["level"][:, f])
         pairs = np.count_nonzero(level != levels.UNKNOWN) + _PRIOR_PAIRS
@@ -51,10 +47,3 @@ def calibrate(data: Comparable, people: Array, model: Model) -> None:
         if field.kind != Kind.YEAR:
             field.scale[[levels.EXACT, levels.MISPLACED]] = 1
             field.scale[_WORDS] = np.maximum(field.scale[_WORDS], 0.5)
-
-
-@kernel
-def _compare_all(data: Comparable, first: Array, second: Array, found: Array, masks: Array) -> None:
-    for i in range(len(first)):
-        look_ahead(data, first, second, i)
-        compare(data, first[i], second[i], found[i], masks)

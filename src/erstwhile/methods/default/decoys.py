@@ -11,7 +11,7 @@ from erstwhile.kernels import Array
 from erstwhile.methods.default.expect import Counts, Expectation, Steps, expected_counts, step_odds
 from erstwhile.methods.default.model import GAPS
 from erstwhile.methods.default.score import Scorer
-from erstwhile.methods.default.turnover import Waves
+from erstwhile.methods.default.turnover import SELDOM, Waves
 
 _LEAST_KEPT = 0.1
 _BENEFIT = 1.0
@@ -24,7 +24,7 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     wave = waves.of_record
     within = wave[steps.last] == wave[steps.record]
     links = chances * ~within
-    if chances[within].sum() >= links.sum():
+    if chances[within].sum() >= SELDOM * links.sum():
         return counts, 0.0  # waves do not hold each person once, or there is only one
 
     def by_wave(weights: Array) -> Array:

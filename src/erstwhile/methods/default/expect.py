@@ -10,7 +10,7 @@ from erstwhile.compare.pairs import Comparable
 from erstwhile.kernels import Array, in_threads, kernel, spans
 from erstwhile.methods.default import score
 from erstwhile.methods.default.model import PARENT_STATES
-from erstwhile.methods.default.score import EVIDENCE, LONGEST_HISTORY, Scorer, Scratch
+from erstwhile.methods.default.score import EVIDENCE, Scorer, Scratch
 from erstwhile.records.groups import previous_records
 
 _SUREST = 1e11
@@ -25,6 +25,8 @@ class Steps(NamedTuple):
     record: Array
     evidence: Array
     history_odds: Array
+    competes: Array
+    """Whether it needs the place after `last`. It does not if it could go between two records."""
 
 
 class Counts(NamedTuple):
@@ -65,12 +67,26 @@ def find_steps(
     last, record = last[near], record[near]
     while len(behind := np.flatnonzero(following[last] < record)):
         last[behind] = following[last[behind]]
-    last, record = distinct_pairs(last, record)
+    steps = observe_steps(data, scorer, distinct_pairs(last, record), previous)
+    wave = np.append(scorer.sightings["wave"], -1)
+    before, own, after = wave[steps.last], wave[steps.record], wave[following[steps.last]]
+    return steps._replace(competes=(before != own) & ((after == own) | (after < 0)))
+
+
+def observe_steps(data: Comparable, scorer: Scorer, pairs: Pairs, previous: Array) -> Steps:
+    """The step from each pair's earlier record, and those `previous` to it, to the later."""
+    last, record = pairs
     fields = len(scorer.weights)
-    steps = Steps(last, record, np.zeros((len(last), fields), EVIDENCE), np.empty(len(last)))
+    steps = Steps(
+        last,
+        record,
+        np.zeros((len(last), fields), EVIDENCE),
+        np.empty(len(last)),
+        np.ones(len(last), bool),
+    )
 
     def observe(part: slice) -> None:
-        history = np.empty(LONGEST_HISTORY, np.int32)
+        history = np.empty(scorer.history, np.int32)
         _observe_steps(data, scorer, _part(steps, part), previous, history, score.scratch(fields))
 
     in_threads(observe, spans(len(last), _STEPS_A_TASK // 4))
@@ -117,33 +133,26 @@ def _step_odds(scorer: Scorer, steps: Steps, odds: Array) -> None:
 def link_chances(scorer: Scorer, steps: Steps, odds: Array) -> Array:
     """Belief propagation: a record continues one person, and one record continues a person."""
     chances, backward = np.empty(len(odds)), np.zeros(len(odds))
-    _propagate(
-        scorer.sightings, steps, odds, chances, backward, np.zeros((2, len(scorer.sightings)))
-    )
+    _propagate(steps, odds, chances, backward, np.zeros((2, len(scorer.sightings))))
     return chances
 
 
 @kernel
-def _propagate(
-    sightings: Array, steps: Steps, odds: Array, forward: Array, backward: Array, totals: Array
-) -> None:
+def _propagate(steps: Steps, odds: Array, forward: Array, backward: Array, totals: Array) -> None:
     leaving, entering = totals[0], totals[1]
     for _ in range(_MESSAGE_ROUNDS):
         for record in steps.record:
             entering[record] = 0
         for i in range(len(odds)):
-            # Records of one wave have no order, so they do not compete for a place in it.
             last, record = steps.last[i], steps.record[i]
-            rivals = (
-                leaving[last] - backward[i] if sightings[last].wave != sightings[record].wave else 0
-            )
+            rivals = leaving[last] - backward[i] if steps.competes[i] else 0
             forward[i] = odds[i, 0] / (1 + max(rivals, 0))
             entering[record] += forward[i]
         for last in steps.last:
             leaving[last] = 0
         for i in range(len(odds)):
             backward[i] = odds[i, 0] / (1 + max(entering[steps.record[i]] - forward[i], 0))
-            leaving[steps.last[i]] += backward[i]
+            leaving[steps.last[i]] += backward[i] * steps.competes[i]
     for i in range(len(odds)):
         forward[i] /= 1 + entering[steps.record[i]]
 

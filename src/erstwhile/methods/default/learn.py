@@ -41,7 +41,9 @@ class Learner:
         return cls(records, comparable(records), waves, seen, model, prior_turnover(waves), ideas)
 
     def scorer(self) -> Scorer:
-        return build_scorer(self.records, self.seen, self.model, self.turnover, self.ideas)
+        return build_scorer(
+            self.records, self.waves, self.seen, self.model, self.turnover, self.ideas
+        )
 
     def count(self, people: Array, *, with_parents: bool) -> None:
         """Measure how common values are among `people`, and how often strangers look alike."""

@@ -60,7 +60,7 @@ def fit_memory(model: Model, codes: Array, time: Array, people: Array) -> None:
         if not field.is_frozen and field.kind != Kind.YEAR:
             prior = _PRIOR_CHANGES * PRIORS[field.kind].memory
             field.memory = float(
-                np.clip((returned[f] + prior) / (stayed[f] + _PRIOR_CHANGES), 0.02, 1)
+                np.clip((returned[f] + prior) / (stayed[f] + _PRIOR_CHANGES), 0.05, 1)
             )
 
 

@@ -105,6 +105,8 @@ def starting_model(records: Records, known: Model | None) -> Model:
         follows |= dict(zip(present[1:], present, strict=False))
     if "family" in names:
         follows |= dict.fromkeys(("middle", "further", "name_length"), "family")
+    if "spouse" in names:
+        follows |= dict.fromkeys(("marriage_date", "child", "matched_spouse"), "spouse")
     model = Model(
         [prior_field(field.name, field.kind, follows.get(field.name)) for field in fields]
     )
@@ -150,6 +152,8 @@ def prior_field(name: str, kind: Kind, follows: str | None) -> FieldModel:
             field.kin[PARENT_SAME:PARENT_NEAR] = 0.9 if kind == Kind.DAY else 0.4  # twins
     if kind in (Kind.MIDDLE, Kind.FURTHER, Kind.NAME_LENGTH):
         error[:, PARENT_MISPLACED] = 1
+    if follows == "spouse":
+        error[:, PARENT_DIFFERENT] = 2
     if kind == Kind.FAMILY:
         field.support = np.repeat([2.0, 0.3, 1.0], SUPPORTS // len(SEXES))
     return field

@@ -13,6 +13,7 @@ _TEXT = {
     "typo": 0.01, "variant": 0.01, "shortened": 0.005, "contained": 0.01, "similar": 0.004,
     "overlapping": 0.004, "loose": 0.002, "initial": 0.0002, "both_initials": 0.0002,
 }  # fmt: skip
+_RELATIVE = _TEXT | {"contained": 0.15, "overlapping": 0.1, "nickname": 0.01}
 _YEAR = {
     "later_1": 0.05, "earlier_1": 0.05, "later_2": 0.01, "earlier_2": 0.01, "later_4": 0.004,
     "earlier_4": 0.004, "later_7": 0.001, "earlier_7": 0.001, "wrong_digit": 0.002,
@@ -64,6 +65,12 @@ PRIORS = {
     Kind.STREET: Prior(0.00002, 0.3, 0.05, _TEXT, kin=0.95, memory=0.2),
     Kind.UNIT: Prior(0.02, 0.3, 0.05, kin=0.95, memory=0.2),
     Kind.ORIGIN: Prior(0.02, 0.1, slips=_TEXT, kin=0.6),
+    Kind.EVENT: Prior(
+        0.0003, 0.03, slips={"contained": 0.15, "overlapping": 0.1, "similar": 0.01}, kin=0.03
+    ),
+    Kind.PARENT: Prior(0.005, 0.03, slips=_RELATIVE, kin=0.5),
+    Kind.RELATIVE: Prior(0.002, 0.15, slips=_RELATIVE, kin=0.1),
+    Kind.MATCHED: Prior(0.0005, 0.15, kin=0.4),
     Kind.IDENTIFIER: Prior(0.000001, 0.1, 0.005, {"typo": 0.005, "variant": 0.005}, 0.01),
     Kind.OTHER: Prior(0.1, 0.4, 0.02, _TEXT, kin=0.3, memory=0.4),
 }

@@ -17,6 +17,7 @@ _UNSEEN_PEOPLE = 300
 _STRENGTHS = 4.0 ** np.arange(-1, 10)
 _LEAST_GAIN = 0.03
 _COHORT_YEARS = 8
+_OF_FAMILY = (Kind.EVENT, Kind.PARENT, Kind.RELATIVE, Kind.MATCHED)
 _NAMES = (*NAME_PARTS, Kind.ALIAS)
 
 
@@ -149,7 +150,7 @@ def choose_parents(records: Records, data: Comparable, sample: Array, model: Mod
 
     def choose(f: int) -> None:
         field, kind = model.fields[f], records.fields[f].kind
-        if kind in (Kind.YEAR, Kind.SUFFIX, Kind.NAME_LENGTH) or field.is_frozen:
+        if kind in (Kind.YEAR, Kind.SUFFIX, Kind.NAME_LENGTH, *_OF_FAMILY) or field.is_frozen:
             return
         values, share = records.categories(f)[sample], shares[:, f]
         options = [
@@ -199,6 +200,8 @@ def _may_follow(child: Kind, parent: Kind, spread: float) -> bool:
         Kind.FURTHER,
         Kind.NAME_LENGTH,
     ):
+        return False
+    if parent in _OF_FAMILY:
         return False
     if parent in _NAMES:
         return child in _NAMES

@@ -9,11 +9,14 @@ from erstwhile.compare.pairs import AGREEMENT, Comparable, compare, is_vague
 from erstwhile.kernels import Array, inline, step
 from erstwhile.methods.default import model as parameters
 from erstwhile.methods.default.model import AGE_BANDS, GAPS, Ideas, Model
-from erstwhile.methods.default.turnover import Turnover, Waves
+from erstwhile.methods.default.turnover import Turnover, Waves, usual_odds
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import Kind
 
-LONGEST_HISTORY = 8
+_HISTORY, _HISTORY_OF_EVENTS = 8, 32
+"""Records of a person that are looked back on. Events repeat less than snapshots, so get more."""
+_FAINTEST = 0.05
+"""However old a value is, it keeps this weight against the newest."""
 _MEMO_SIZE = 1 << 10
 _GAP_STEPS = 20
 _GAP_INDEX = np.abs(np.arange(40 * _GAP_STEPS)[:, None] / _GAP_STEPS - GAPS).argmin(axis=1)
@@ -70,6 +73,8 @@ class Scorer(NamedTuple):
     strata: Array
     """`stay` and `arrive`."""
     kin: Array
+    usual_odds: float
+    are_events: bool
     history: int
     given: int
     middle: int
@@ -111,14 +116,14 @@ def sightings(records: Records, waves: Waves) -> Array:
 
 
 def build_scorer(
-    records: Records, seen: Array, model: Model, turnover: Turnover, ideas: Ideas
+    records: Records, waves: Waves, seen: Array, model: Model, turnover: Turnover, ideas: Ideas
 ) -> Scorer:
     weights = np.zeros(len(model.fields), WEIGHTS)
     weights["scale"] = weights["floor"] = 1
     for row, field in zip(weights, model.fields, strict=True):
         row["parent"] = model.position(field.parents[0] if field.parents else field.name)
+        row["follows"] = model.position(field.follows or field.name)
         if field.follows:
-            row["follows"] = model.position(field.follows)
             row["states"][: levels.UNKNOWN] = _states(model.fields[row["follows"]].kind)
         row["memory"], row["kin"] = field.memory, field.kin
         for name in ("slips", "scale", "floor"):
@@ -131,7 +136,9 @@ def build_scorer(
         turnover.rate,
         np.stack([turnover.stay, turnover.arrive]),
         turnover.kin,
-        LONGEST_HISTORY if ideas.history else 1,
+        usual_odds(len(records)),
+        waves.are_periods,
+        (_HISTORY_OF_EVENTS if waves.are_periods else _HISTORY) if ideas.history else 1,
         *map(records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.YEAR, Kind.SUFFIX)),
     )
 
@@ -214,7 +221,7 @@ def _observe_earlier(
                     continue
                 tally.total, tally.weight, tally.count, best.level = 0, 1, 0, levels.UNKNOWN
             if fades and tally.count:
-                tally.weight *= scorer.weights[f].memory
+                tally.weight = max(tally.weight * scorer.weights[f].memory, _FAINTEST)
             if level < best.level:
                 best.level, best.rarity, tally.matched = level, 0, 0
             if level == best.level:
@@ -226,7 +233,7 @@ def _observe_earlier(
                 vague,
             )
     for f in range(len(evidence)):
-        tally, parent = work.tallies[f], scorer.weights[f].parent
+        tally, parent = work.tallies[f], scorer.weights[f].follows
         if tally.count > 1:
             evidence[f].rarity /= tally.total
             if parent != f and evidence[parent].level == levels.EXACT:
@@ -276,7 +283,7 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
     namesake *= household * scorer.kin[1, within] * is_other_generation
     is_unnamed = scorer.given < 0 or evidence[scorer.given].level == levels.UNKNOWN
     if is_unnamed and scorer.family >= 0:
-        distant = _DISTANT_RELATIVES * prior_odds(scorer, last, record)
+        distant = _DISTANT_RELATIVES * min(prior_odds(scorer, last, record), 3 * scorer.usual_odds)
         relative += distant * kept_odds(scorer, evidence, scorer.family)
     return same, relative, namesake
 
@@ -294,16 +301,17 @@ def prior_odds(scorer: Scorer, last: int, record: int) -> float:
 def history_odds(scorer: Scorer, history: Array, record: int) -> float:
     """What the history before its last record does to the prior odds."""
     now, last = scorer.sightings[record], scorer.sightings[history[-1]]
-    in_wave, factor = 1, 1.0
+    alike, factor = 1, 1.0
     for i in range(len(history) - 1, max(len(history) - scorer.history, 0) - 1, -1):
         before = scorer.sightings[history[i]]
-        in_wave += before.wave == now.wave
+        alike += before.wave == now.wave or scorer.are_events
         if before.source == now.source != last.source:
             factor = min(
                 factor, scorer.rate[before.wave, now.wave] / scorer.rate[last.wave, now.wave]
             )
-    # Records of one wave have no order, so the kth could have taken any of k places.
-    return factor * max(in_wave / 2, 1.0)
+    # Records of one wave have no order, so the kth could have taken any of k places. Among
+    # events, likewise, whoever has had many will have more.
+    return factor * max(alike / 2, 1.0)
 
 
 @step

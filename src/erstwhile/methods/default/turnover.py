@@ -16,6 +16,8 @@ _STEPS = (1, 2, 3, 5, 9, 17)
 _UNSEEN_PEOPLE = 1_000
 """A table is taken to be drawn from at least this many people."""
 _PRIOR_PEOPLE = 20
+SELDOM = 0.12
+"""With fewer repeats than this for each other link, a wave is meant to hold each person once."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Waves:
     of_record: Array
     stratum: Array
     """Each record's sex and birth cohort."""
+    are_periods: bool
+    """Whether records are events on dates of their own, rather than rows of snapshots."""
+    hold_people_once: bool
+    """Whether they are known to, without the links having to show it."""
 
     def __len__(self) -> int:
         return len(self.source)
@@ -51,16 +57,22 @@ class Turnover:
 
 def find_waves(records: Records) -> Waves:
     dates = np.unique(records.time[np.append(True, records.time[1:] != records.time[:-1])])
-    if len(dates) <= max(40, min(_MOST_DATES, len(records) // 200)):
-        period = np.searchsorted(dates, records.time)
-    else:
-        period = _bands(records.time, _PERIODS)
+    are_periods = len(dates) > max(40, min(_MOST_DATES, len(records) // 200))
+    period = _bands(records.time, _PERIODS) if are_periods else np.searchsorted(dates, records.time)
     sources = len(records.source_names) if len(records.source_names) <= _MOST_SOURCES else 1
     wave = period * sources + records.source % sources
     sizes = np.bincount(wave)
     used, number = np.flatnonzero(sizes), np.cumsum(sizes > 0, dtype=np.int32) - 1
     stratum = _bands(np.floor(records.born), _COHORTS) * len(SEXES) + records.sex
-    return Waves(used % sources, used // sources, sizes[used] * 1.0, number[wave], stratum)
+    return Waves(
+        used % sources,
+        used // sources,
+        sizes[used] * 1.0,
+        number[wave],
+        stratum,
+        are_periods,
+        records.are_trees,
+    )
 
 
 def _bands(values: Array, count: int) -> Array:
@@ -71,8 +83,13 @@ def _bands(values: Array, count: int) -> Array:
     return np.where(np.isnan(values), count, np.searchsorted(cuts, values))
 
 
+def usual_odds(records: float) -> float:
+    """That two records are one person, before anything is learned."""
+    return 1 / (records + _UNSEEN_PEOPLE)
+
+
 def prior_turnover(waves: Waves) -> Turnover:
-    odds = 1 / (waves.sizes.sum() + _UNSEEN_PEOPLE)
+    odds = usual_odds(waves.sizes.sum())
     rate = np.full((len(waves), len(waves)), odds)
     if len(waves) > 1:
         np.fill_diagonal(rate, 0.1 * odds)
@@ -85,7 +102,7 @@ def fit_rates(waves: Waves, links: Array, ends: Array, starts: Array) -> Array:
     earlier, later = np.indices(links.shape)
     within = earlier == later
     steps = waves.period[later] - waves.period[earlier]
-    exposure = np.outer(ends + 1, starts + 1) * np.where(within, 0.5, earlier < later)
+    exposure = np.outer(ends + 1, starts + 1) * np.where(steps == 0, 0.5, steps > 0)
     sources = waves.source[earlier] * _MOST_SOURCES + waves.source[later]
     # Each factor is a grouping of the cells, with the number of links that its prior is worth.
     factors = [
@@ -117,8 +134,10 @@ def _distrust_of_repeats(waves: Waves, rate: Array, links: Array, exposure: Arra
     """
     factor = np.ones_like(rate)
     same_source = waves.source[:, None] == waves.source
+    if waves.hold_people_once:
+        np.fill_diagonal(factor, np.minimum(rate.diagonal() / usual_odds(waves.sizes.sum()), 1))
     for repeats in (np.eye(len(waves), dtype=bool), same_source):
-        if links[~repeats].sum() > 0:
+        if links[repeats].sum() < SELDOM * links[~repeats].sum():
             usual = np.average(rate[~repeats], weights=links[~repeats])
             for source in np.unique(waves.source):
                 cells = repeats & (waves.source == source)
