@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 from erstwhile.read.book.people import OPPOSITE_SEX, Fact, Marriage, Person, read_name
 from erstwhile.read.book.phrases import Phrase
+from erstwhile.read.book.templates import NAME_SLOTS
 from erstwhile.read.book.tokens import Token, codes_of
 from erstwhile.read.book.words import ORDINALS
 
 _SEX_OF_SLOT = {"male": "M", "groom": "M", "father": "M", "female": "F", "mother": "F"}
 _PARENT_SLOTS = ("parent", "father", "mother", "descent")
 _ANCESTOR = re.compile(r"T*[NGI_][NGIp]*J?(?:\^[NGp]{1,3}(?![,.]?\^)(?=[,;]|$)|[,.]?\^)?")
+_DOUBTFUL_DATE = re.compile(r"[XR?]|9_|.Z|Z.")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 
 
@@ -39,9 +41,13 @@ class Families:
 
     def add_person(self, phrase: Phrase) -> Person:
         """The person that a phrase names, with whatever else it says of them."""
-        slot = next(slot for slot in ("name", "given", "groom") if slot in phrase.slots)
+        slot = next(slot for slot in NAME_SLOTS if slot in phrase.slots)
         person = self._mention(phrase, slot)
         self.describe(person, phrase)
+        if "twin" in phrase.slots:
+            twin = self._mention(phrase, "twin")
+            twin.facts, twin.parents = dict(person.facts), person.parents
+            twin.facts.pop("serial", None)
         return person
 
     def describe(self, person: Person | None, phrase: Phrase) -> Person | None:
@@ -102,6 +108,10 @@ class Families:
             parents[0].facts["serial"] = self._note(parents[0], "serial", tokens)
         if len(parents) == 2:
             father, mother = parents
+            is_one_surname = father.name.keys[-1:] == mother.name.keys[-1:]
+            if is_one_surname and father.name.aliases and not mother.name.aliases:
+                mother, father = parents  # "Ann (Lee) Gray and John Gray"
+                father.sex, mother.sex = "M", "F"
             father.marry(Marriage(mother))
             if _lacks_surname(father, mother):
                 father.shares_surname_with = mother
@@ -110,7 +120,7 @@ class Families:
     def _mention(self, phrase: Phrase, slot: str) -> Person:
         tokens = phrase.slots[slot]
         name = read_name(_nearest_ancestor(tokens) if slot == "descent" else tokens)
-        person = Person(name, slot in ("given", "descent"))
+        person = Person(name, slot in ("given", "twin", "descent"))
         person.suggest_sex(_SEX_OF_SLOT.get(slot))
         self.people.append(person)
         return person
@@ -147,7 +157,7 @@ def sex_of(person: Person) -> str | None:
 
 
 def _lacks_surname(father: Person, mother: Person) -> bool:
-    words = father.name.words
+    words = father.name.words or [""]
     is_given_only = len(words) == 1 or words[-1].endswith(".")
     return len(mother.name.words) > 1 and (is_given_only or bool(mother.name.aliases))
 
@@ -177,13 +187,14 @@ def _nearest_ancestor(descent: list[Token]) -> list[Token]:
 def _date_text(tokens: list[Token]) -> str:
     """A date with its year last, or nothing if the print or the author leaves it in doubt."""
     codes = codes_of(tokens)
-    if re.search(r"[XIR?]|9_|.Z|Z.", codes.lstrip("i")):
+    words = [each.text for each in tokens if each.code not in "iuf_" and each.text != "day"]
+    if _DOUBTFUL_DATE.search(codes.lstrip("i")):
         return ""
     if re.match("Y,?M", codes):
-        tokens = [*tokens[1:], tokens[0]]
-    return " ".join(each.text for each in tokens if each.code not in "iuf_" and each.text != "day")
+        words = [*words[1:], words[0]]
+    return " ".join("1" if word in ("I", "I.") else word for word in words)
 
 
 def _as_text(tokens: list[Token]) -> str:
-    text = " ".join(token.text for token in tokens)
-    return re.sub(r" (?=[,.)?])|(?<=\() ", "", text)
+    text = " ".join([token.text for token in tokens])
+    return text.replace(" ,", ",").replace(" .", ".").replace("( ", "(").replace(" )", ")")

@@ -58,6 +58,7 @@ def _is_page_number(printed: list[str], is_heading: list[bool], index: int) -> b
     line = printed[index]
     if not _PAGE_NUMBER.fullmatch(line) or re.match(r"1[5-9]\d\d", line):
         return False
-    if not line.isdigit() or index + 1 == len(printed) or is_heading[index + 1]:
-        return True
-    return not _STARTS_ENTRY.match(printed[index + 1])
+    following = printed[index + 1 : index + 3]
+    if following and is_heading[index + 1]:
+        following = following[1:] if _NUMBERED_HEADING.fullmatch(following[0]) else []
+    return not (line.isdigit() and following and _STARTS_ENTRY.match(following[0]))

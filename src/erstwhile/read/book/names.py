@@ -1,7 +1,7 @@
 """Split names into their parts, by how the book uses each word."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from erstwhile.read.book.family import sex_of
@@ -80,9 +80,7 @@ class NameUsage:
         if person.shares_surname_with or len(last.rstrip(".")) == 1:
             return len(words)
         if person.is_listed:
-            father, _ = self.father_and_mother(person.parents)
-            surnames = [person.family_name, *(father.name.keys[-1:] if father else [])]
-            if len(words) == 1 or last not in surnames:
+            if len(words) == 1 or last not in self._family_names(person):
                 return len(words)
         elif len(words) == 1:
             is_titled = bool(person.name.titles) and self._is_surname(last)
@@ -91,6 +89,16 @@ class NameUsage:
         while start and words[start - 1].lower().rstrip(".") in SURNAME_PREFIXES:
             start -= 1
         return start
+
+    def _family_names(self, child: Person) -> Iterator[str | None]:
+        """What the surname of a listed child may be: the list's, or the father's if he has one."""
+        person: Person | None = child
+        for _ in range(2):
+            if not person or not person.is_listed:
+                return
+            yield person.family_name
+            person = self.father_and_mother(person.parents)[0]
+            yield from person.name.keys[-1:] if person and not person.is_listed else ()
 
     def _is_surname(self, word: str) -> bool:
         lean = self._lean_to_surname[word.lower()]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from erstwhile.read.book.tokens import Token, codes_of
 
+_NAME_PART = re.compile(r'\(.*?\)|".*?"|,II|.')
 OPPOSITE_SEX = {"M": "F", "F": "M"}
 _SEX_OF_TITLE = {"mr": "M", "sir": "M", "mrs": "F", "miss": "F"}
 
@@ -20,10 +21,7 @@ class Name(NamedTuple):
     suffix: str | None
     start: int
     end: int
-
-    @property
-    def keys(self) -> list[str]:
-        return [word.lower() for word in self.words if word]
+    keys: list[str]  # the words in lower case, without blanks
 
 
 def read_name(tokens: list[Token]) -> Name:
@@ -32,7 +30,7 @@ def read_name(tokens: list[Token]) -> Name:
     aliases, titles = [], []
     generation_at = suffix = None
     end = tokens[0].end
-    for part in re.finditer(r'\(.*?\)|".*?"|,II|.', codes_of(tokens)):
+    for part in _NAME_PART.finditer(codes_of(tokens)):
         token, code = tokens[part.start()], part[0][0]
         if code in '("':
             inner = tokens[part.start() + 1 : part.end() - 1]
@@ -50,17 +48,18 @@ def read_name(tokens: list[Token]) -> Name:
             words.append(token.text)
         if code not in "^,.":
             end = tokens[part.end() - 1].end
-    return Name(words, aliases, generation_at, titles, suffix, tokens[0].start, end)
+    keys = [word.lower() for word in words if word]
+    return Name(words, aliases, generation_at, titles, suffix, tokens[0].start, end, keys)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Marriage:
     spouse: "Person | None"
     order: int | None = None
     facts: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Person:
     name: Name
     is_listed: bool = False  # by given names, as a child is

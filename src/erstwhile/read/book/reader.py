@@ -66,12 +66,18 @@ class Reader:
         if len(child.slots) > 1:
             is_dated = block.codes[0] == "Y" and not fact
             return bool(is_expected or ((self._entry or children) and not is_dated))
-        return bool(is_expected and (fact or block.codes[child.end : child.end + 1] in ",.;"))
+        is_set_off = (
+            block.codes[child.end : child.end + 1] in ",.;" or "^" in block.codes[: child.end]
+        )
+        return bool(is_expected and (fact or is_set_off))
 
     def _continues_list(self, block: Block, child: Phrase) -> bool:
         """Whether a head that could start an entry is rather the next child."""
         children, fact = self._children, self._finder.fact_after(block, child)
-        if fact and names_parents(fact):
+        keys = read_name(child.slots["given"]).keys if "given" in child.slots else []
+        serial = child.slots["serial"][0].text if "serial" in child.slots else None
+        is_founder = serial == "1" and len(keys) > 1 and not self._henry_line
+        if is_founder or (fact and names_parents(fact)):
             return False
         if "number" in child.slots or (children and children.is_open and not children.members):
             return True
@@ -79,9 +85,8 @@ class Reader:
             return True
         if not children or not children.is_open or children.indent != block.indent:
             return False
-        keys = read_name(child.slots.get("given") or block.tokens[: child.end]).keys
-        if "serial" in child.slots:
-            return len(keys) == 1 or child.slots["serial"][0].text not in self._listed_serials
+        if serial:
+            return len(keys) == 1 or serial not in self._listed_serials
         return all(keys[-1:] != parent.name.keys[-1:] for parent in children.parents)
 
     def _start_record(self, block: Block, head: Phrase) -> Person:

@@ -48,7 +48,7 @@ class Talk:
     def _read_phrase(self, block: Block, start: int, last: list[Phrase]) -> Phrase | None:
         find = self._finder.longest
         skipped = block.codes[max(last[0].end if last else 0, start - 30) : start]
-        item = find("item", block, start) if self.run_on else None
+        item = find("item", block, start) if self.run_on and self.run_on[0].parents else None
         if item and ("number" in item.slots or (last and self._expects_child(last[0], skipped))):
             child = self._families.add_person(item)
             self.run_on[0 if "number" in item.slots else -1].add(child)
@@ -83,7 +83,8 @@ class Talk:
 
     def _expects_child(self, last: Phrase, skipped: str) -> bool:
         if last.template.kind in ("children", "item") and "number" not in last.slots:
-            return _BETWEEN_NAMES.fullmatch(skipped) is not None
+            needs_colon = "parent" in last.slots  # "by Ann Lee: Tom", not "by Ann Lee, Boston"
+            return bool(_BETWEEN_NAMES.fullmatch(skipped)) and (":" in skipped or not needs_colon)
         return skipped.endswith((";", ";&")) and self._is_about_child()
 
     def _couple(self) -> list[Person]:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from erstwhile.errors import ErstwhileError
 from erstwhile.read.book.tokens import TOKEN
 from erstwhile.read.book.words import CLASS_OF_WORD, classify
+from erstwhile.read.personas import EVENTS
 
-KINDS = ("entry", "child", "children", "item", "subject", "fact")
-EVENTS = ("birth", "christening", "death", "burial", "marriage")
+_KINDS = ("entry", "child", "children", "item", "subject", "fact")
+NAME_SLOTS = ("name", "given", "groom")
+_EVENTS = (*EVENTS, "marriage")
 _LONGEST_EXAMPLE = 40  # pieces
 _MOST_GAPS = 2
 
@@ -33,24 +35,23 @@ _NAME_END = r"(?!L)(?:[,.]\^)?(?:,?J|R)?(?:,II(?![NGL]))?(?:[,.]?\^)?"
 _NAME = rf'(?>{_GIVEN}(?<![)p"])){_NAME_END}'
 _PLACE_PART = r"(?>I{2,3}L?|[NGLIT][NGLp]{0,4}(?:\([NG]{1,2}\))?)"
 _NOT_A_PERSON = r"(?!T|G[GI]*[NGI(](?![NG]*L)|I{1,2}[NG]|_)"
-_PLACE = rf"{_PLACE_PART}(?:\.?,{_NOT_A_PERSON}{_PLACE_PART}){{0,4}}"
+_PLACE = rf"{_PLACE_PART}(?:(?:\.?,i?|i){_NOT_A_PERSON}{_PLACE_PART}){{0,4}}"
 _NAME_CODES, _DATE_CODES, _PLACE_CODES = "TNGIp_", "iuq_YZ9oXMNGw", "NGLIT"
 _SLOTS = {
-    **dict.fromkeys(
-        ["name", "groom", "father", "mother", "parent", "spouse"], _Piece(_NAME, _NAME_CODES)
-    ),
-    "given": _Piece(f"(?>{_GIVEN}){_NAME_END}", _NAME_CODES),
+    **dict.fromkeys(["name", "father", "mother", "parent", "spouse"], _Piece(_NAME, _NAME_CODES)),
+    **dict.fromkeys(["given", "twin"], _Piece(f"(?>{_GIVEN}){_NAME_END}", _NAME_CODES)),
+    "groom": _Piece(f"(?=T*[NGI][NGIp]){_NAME}", _NAME_CODES),
     "family": _Piece("[NGp]{1,3}", "NGp"),
     "descent": _Piece(r"(?=[9.,]{0,2}T{0,2}[NGI])[TNGIJp9X_w#^,.;]{1,120}+", "9TNGI"),
     **dict.fromkeys(["serial", "parent_serial"], _Piece("[9YXZ]", "9YXZ")),
     "number": _Piece("[9Ro]", "9Ro"),
     "order": _Piece(r"(?:\(9\)|o(?!M,?Y)|9(?=\)).)?+", "(o9"),
-    **{f"{event}_date": _Piece(f"(?>{_DATE})", _DATE_CODES) for event in EVENTS},
-    **{f"{event}_place": _Piece(_PLACE, _PLACE_CODES) for event in EVENTS},
+    **{f"{event}_date": _Piece(f"(?>{_DATE})", _DATE_CODES) for event in _EVENTS},
+    **{f"{event}_place": _Piece(_PLACE, _PLACE_CODES) for event in _EVENTS},
 }
 _SEXES = ("male", "female")
-_MARKS = {",": ",?", ";": "[,;]?", ".": "[.,]?", ":": "[:;]"}
-_BETWEEN = "[,u^]{0,4}?"
+_MARKS = {";": ";?+", ".": r"\.?+", ":": "[:;]"}
+_BETWEEN = "[,u^]{0,4}+"
 _ANY_WORDS = ".{0,20}?"
 
 
@@ -110,8 +111,13 @@ class Templates:
             raise ErstwhileError(f"{origin}: give a short example that starts with a word or mark.")
         if gaps > _MOST_GAPS:
             raise ErstwhileError(f"{origin}: use ... at most {_MOST_GAPS} times in an example.")
-        if kind in ("entry", "child", "item") and not {"name", "given", "groom"} & {*slots}:
+        is_named = not {*slots}.isdisjoint(NAME_SLOTS)
+        if not is_named and kind in ("entry", "child", "item"):
             raise ErstwhileError(f"{origin}: mark the person's name, as in {{name: Ann Lee}}.")
+        if is_named and kind in ("children", "fact"):
+            raise ErstwhileError(
+                f"{origin}: an example that names its person is an entry or child."
+            )
         whole = _sequence(pieces)
         return Template(kind, example, origin, re.compile(whole.pattern), whole.first_codes)
 
@@ -122,13 +128,13 @@ class Templates:
                 pieces.append(_Piece(_MARKS[word], ""))
             elif word.startswith(".."):
                 pieces.append(_Piece(_ANY_WORDS, ""))
-            else:
+            elif word != "," and CLASS_OF_WORD.get(word) != "u":  # these may come anywhere
                 choices = [
                     "".join(map(self._code, _words(phrase)))
                     for phrase in self._synonyms.get(word, [word])
                 ]
                 pattern = "|".join(map(re.escape, sorted(set(choices), key=len, reverse=True)))
-                pieces.append(_Piece(f"(?:{pattern})", "".join({each[0] for each in choices})))
+                pieces.append(_Piece(f"(?>{pattern})", "".join({each[0] for each in choices})))
         return pieces
 
     def _code(self, word: str) -> str:
@@ -152,7 +158,8 @@ def _words(text: str) -> list[str]:
 
 
 def _sequence(pieces: list[_Piece]) -> _Piece:
-    return _Piece(_BETWEEN.join(piece.pattern for piece in pieces), pieces[0].first_codes)
+    first_codes = pieces[0].first_codes if pieces else ""
+    return _Piece(_BETWEEN.join(piece.pattern for piece in pieces), first_codes)
 
 
 def _read_lines(text: str, name: str) -> Iterator[tuple[str, str, str]]:
@@ -160,7 +167,7 @@ def _read_lines(text: str, name: str) -> Iterator[tuple[str, str, str]]:
         if line.strip() and not line.lstrip().startswith("#"):
             kind, _, example = (part.strip() for part in line.partition(":"))
             origin = f"{name}, line {number}"
-            _check_choice(kind, [*KINDS, "same"], origin, "kind of example")
+            _check_choice(kind, [*_KINDS, "same"], origin, "kind of example")
             yield kind, example, origin
 
 

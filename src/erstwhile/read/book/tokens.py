@@ -19,18 +19,23 @@ from erstwhile.read.book.words import (
 _LETTER = r"[^\W\d_¹²³⁰-⁹]"
 _ALPHANUMERIC = r"[^\W_¹²³⁰-⁹]"
 TOKEN = re.compile(
-    rf"(?P<raised>(?=\d)(?:(?<={_LETTER}{{3}})|(?<=[a-z]{{2}},)|(?<=\d{{4}}[.,]))\d\d?\b"
+    r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,.;])|,(?= )|"  # the commonest, for speed
+    rf"(?P<raised>(?=\d)(?:(?<={_LETTER}{{3}})|(?<=[a-z]{{2}},)"
+    rf"|(?<= [A-Z]\.)|(?<=\.,)|(?<=\d{{4}}[.,]))\d\d?\b"
     r"|(?<=\S)\[\d{1,3}\])"
     r"|\^\{?\w\w?(?:-\d)?\}?|[¹²³⁰⁴-⁹]+|\d{1,4}(?:[-/]\d{1,4})+|\d\d?(?:\.\d\d?\b)+"
     rf"|[A-Z]{_LETTER}{{2,30}}(?=\d\d?\b)"
     rf"|{_ALPHANUMERIC}{{1,40}}(?:['\u2019-]{_LETTER}{{1,40}}){{0,3}}(?:-$)?"
-    r"|[-_—]{2,}|\.(?: ?\.){2,}|,,|[^\s_]"
+    r"|[-_—]{2,}|\.{3,}|\. \. \.|,,|[^\s_])"
 )
 _LIST_ITEM = re.compile(r"(?:[9YXZ]\.?R?|R)\.?T*[NGI_]|\+|[9YXZ]\.?$")
 _LONE_SERIAL = re.compile(r"(?:No\.)?\d[\d.]*[A-Za-z]?\.?")
 _FOLLOWS_NAME = re.compile(r"[NGIM_)J][,.]?$")
+_STATE_INITIALS = re.compile(r"[NGL]\.?,I\.I\.$")
+_SENTENCE_END = re.compile(r'[.:][)"^]?$')
 _DATED_ROW = re.compile(r'(?:[YZ],|[D"])M\.?[9_]')
 _UNFINISHED_DATE = re.compile(r"M\.?(?:9[,.]?)?$")
+_LONGEST_WORD = 40
 _SHORT_LINE = 0.7  # of the usual width
 
 
@@ -85,12 +90,12 @@ def _starts_block(
     last = before[-1]
     if len(before) <= 4 and _LONE_SERIAL.fullmatch("".join(each.text for each in before)):
         return False
-    opening = codes_of(found[:8])
+    ending, opening = codes_of(before[-4:]), codes_of(found[:8])
     is_open = _is_unfinished(before, line.follows_gap)
     if _DATED_ROW.match(opening):
         return True
     if _LIST_ITEM.match(opening):
-        if opening[0] in "9YXZ" and _UNFINISHED_DATE.search(codes_of(before[-4:])):
+        if opening[0] in "9YXZ" and _UNFINISHED_DATE.search(ending):
             return False
         is_clear = opening[0] in "+R" or opening[:2] in ("9.", "9R")
         is_clear |= 0 < line.indent <= first.indent or (last.code == "." and not _cites(before))
@@ -98,9 +103,13 @@ def _starts_block(
     is_hanging = line.indent > first.indent and not line.follows_gap
     if found[0].text[0].islower() or (is_hanging and last.code != ":"):
         return False
+    if ending.endswith("I.") and 0 < line.indent == first.indent:
+        return True
     if is_open:
-        return after_short_line and (line.follows_gap or opening[0] in "NGIT")
-    return line.follows_gap or after_short_line or last.code in ".:"
+        return after_short_line and (
+            line.follows_gap or (opening[0] in "NGIT" and "Y," not in ending)
+        )
+    return line.follows_gap or after_short_line or _SENTENCE_END.search(ending) is not None
 
 
 def _is_unfinished(tokens: list[Token], before_gap: bool) -> bool:
@@ -108,6 +117,8 @@ def _is_unfinished(tokens: list[Token], before_gap: bool) -> bool:
     if tokens[-1].code != "." or len(tokens) == 1:
         return tokens[-1].code not in '.:;)]"NGIYZX9_^'
     word = tokens[-2]
+    if _STATE_INITIALS.search(codes_of(tokens[-7:])):
+        return False
     if before_gap:
         return word.code in "MTq" or (word.text.islower() and len(word.text) == 1)
     return word.code in "MTqI" or _cites(tokens) or (word.text.islower() and len(word.text) < 5)
@@ -144,7 +155,7 @@ class _Lexer:
 
         @cache
         def read_word(printed: str) -> tuple[str, str]:
-            word = self._mender.mend(re.sub(r"(?<=^[A-Z][a-z]{2})-(?=[a-z])", "", printed))
+            word = self._mender.mend(re.sub("-(?=[a-z])", "", printed))
             return word, classify(word, keywords)
 
         self._read_word = read_word
@@ -167,7 +178,7 @@ class _Lexer:
             if token.code == "." and self._is_abbreviation(last):
                 last.end = token.end
                 last.text += "."
-            elif whole := self._joined(last, token):
+            elif token.code not in ",.;9Y" and (whole := self._joined(last, token)):
                 last.text, last.code = self._read_word(whole)
                 last.end = token.end
             elif token.code != "^" or _FOLLOWS_NAME.search(codes_of(settled[-2:])):  # no footnote
@@ -195,9 +206,13 @@ class _Lexer:
         return token.code == "I" or token.text.lower() in self._abbreviations
 
     def _joined(self, left: Token, right: Token) -> str | None:
+        if len(left.text) > _LONGEST_WORD:
+            return None
         if left.text[-1] == "-" and left.text[0].isalpha() and right.text[0].isalpha():
             is_double_name = right.text.istitle()
             return (left.text if is_double_name else left.text[:-1]) + right.text
+        if not left.text.isalpha():
+            return None
         rest = "l" if right.code == "^" and right.text == "1" else right.text
         if rest.islower() or (rest.isupper() and right.code == "N"):
             return left.text + rest if self._mender.is_split(left.text, rest) else None
