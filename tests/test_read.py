@@ -60,6 +60,12 @@ def parquet():
     return packed.getvalue()
 
 
+def stata(frame, **options):
+    packed = io.BytesIO()
+    frame.to_stata(packed, write_index=False, **options)
+    return packed.getvalue()
+
+
 SAME_TABLE = {
     "plain": text(),
     "tabs": text("\t"),
@@ -87,6 +93,8 @@ SAME_TABLE = {
     "excel": workbook(people=[HEADER, *ROWS]),
     "excel-with-notes": workbook(notes=[["Read me"], ["Draft"]], people=[["Title"], HEADER, *ROWS]),
     "excel-in-zip": zipped(people_xlsx=workbook(people=[HEADER, *ROWS])),
+    "stata": stata(pd.DataFrame(ROWS, columns=HEADER), version=118),
+    "old-stata": stata(pd.DataFrame(ROWS, columns=HEADER), version=114),
     "parquet": parquet(),
     "parquet-in-gzip": gzip.compress(parquet()),
 }
@@ -122,6 +130,50 @@ def test_a_bare_line_feed_stays_in_its_cell_where_records_end_in_crlf(tmp_path):
         ("1", "3 Moss Ln\nFlat 2", "Denby"),
         ("2", '9" Wharf', "Corlan"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "row", "warning"),
+    [
+        ("7\t3 Moss\tLn\tNC\t27514\tA", ("7", "3 Moss Ln", "NC", "27514", "A"), "extra tabs"),
+        ("7\t3 Moss Ln\t\tNC\t27514\t", ("7", "3 Moss Ln", "NC", "27514", None), "extra tabs"),
+        ("7\t3\tMoss\nLn\tNC\t27514\tA", ("7", "3 Moss\nLn", "NC", "27514", "A"), "extra tabs"),
+        ("7\t3 Moss Ln\tNC\t27514\tA\t", ("7", "3 Moss Ln", "NC", "27514", "A"), None),
+        ("7\t3 Moss Ln\tNC\t27514\tA\nB", ("7", "3 Moss Ln", "NC", "27514", "A\nB"), None),
+        ("7\t3 Moss Ln\tNC", ("7", "3 Moss Ln", "NC", None, None), "fewer cells"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_ragged_row_is_kept_and_named(tmp_path, line, row, warning, encoding):
+    sound = [f"{number}\t{number} Larch Row\tNC\t2751{number}\tA" for number in range(4)]
+    lines = ["id\tstreet\tstate\tzip\tward", *sound, line, *sound, ""]
+    table = read(tmp_path, "\r\n".join(lines).encode(encoding), "voters.txt")
+    assert (table.frame.height, table.frame.row(4)) == (9, row)
+    assert [f"row 6 has {warning}" in each for each in table.warnings] == [True] * bool(warning)
+
+
+def test_stata_labels_replace_codes_but_not_quantities(tmp_path):
+    frame = pd.DataFrame({"sex": [1, 2], "age": [0, 1], "year": [1880.0, None]})
+    labels = {"sex": {1: "Male", 2: "Female"}, "age": {0: "Under a year", 1: "1"}}
+    table = read(tmp_path, stata(frame, value_labels=labels))
+    assert table.frame.rows() == [("Male", 0, 1880), ("Female", 1, None)]
+
+
+PROSE = """THE FENNS OF DENBY
+
+1. Eli Fenn, son of Jabez, b. May 3, 1790; d. 1850.
+2. Ann Fenn, his wife, b. June 9, 1794; d. 1861.
+"""
+
+
+@pytest.mark.parametrize(
+    ("content", "format", "is_book"),
+    [(text(), None, False), (PROSE, None, True), ("a\nb\n", "table", False)],
+)
+def test_a_txt_file_is_a_book_unless_it_has_a_header(tmp_path, content, format, is_book):
+    (tmp_path / "a.txt").write_text(content, encoding="utf-16")
+    (table,) = read_tables(tmp_path, format=format)
+    assert ("father_id" in table.frame.columns) == is_book
 
 
 def test_another_separator_within_cells_does_not_make_the_header_a_title(tmp_path):
@@ -166,7 +218,7 @@ def test_excel_numbers_and_dates_become_text(tmp_path):
 
 REFUSED = {
     "long-row": ("a,b\nw,x\nw,x,y\n", "row 3: the header has 2 cells but this row has 3"),
-    "short-row": ("a,b,c\nw,x,\n\nw,x\n", "row 4: the header has 3 cells but this row has 2"),
+    "cut-stata": (stata(pd.DataFrame({"a": range(99)}))[:-400], "cut short"),
     "no-header": ("r1,Ann,1961-04-28\nr2,Bob,1972-03-26\n", "add a header row"),
     "empty": ("", "is empty"),
     "blank": ("\n\n", "no header row"),

@@ -36,6 +36,7 @@ def read_delimited(content: io.BytesIO, name: str) -> Records:
         data = content.getvalue()
     layout = _find_layout(data)
     body = _parse_if_regular(data, layout, name)
+    warnings: tuple[str, ...] = ()
     if body is None:
         text = _decode(data, name)
         del data
@@ -49,8 +50,8 @@ def read_delimited(content: io.BytesIO, name: str) -> Records:
         crlf = data.endswith(b"\r\n", 0, layout.body_start)
         mender = Mender(layout.separator, layout.header, crlf=crlf)
         data = mender.mend(data, layout.body_start, layout.header_row + 1, name)
-        body = _parse(data, layout, skip_lines=0)
-    return records_under(layout.header, body, layout.header_row, name)
+        body, warnings = _parse(data, layout, skip_lines=0), mender.warnings(name)
+    return records_under(layout.header, body, layout.header_row, name)._replace(warnings=warnings)
 
 
 def has_header_of_columns(data: bytes) -> bool:
@@ -100,7 +101,9 @@ def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:
         return _Layout(separator, [], 1, start, -1)
     index = find_header(rows)
     header = rows[index]
-    fitting = sum(len(row) == len(header) for row in rows[index:]) if len(header) > 1 else 0
+    ragged = 0.6 if separator == "\t" else 0  # Prose has commas, but seldom tabs.
+    widths = [len(row) for row in rows[index:] if len(row) > 1] if len(header) > 1 else []
+    fitting = sum(1 if width == len(header) else ragged for width in widths)
     body_start = start + sum(map(len, lines[: lines_read[index]]))
     return _Layout(separator, header, index + 1, body_start, fitting / len(rows))
 

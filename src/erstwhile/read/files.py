@@ -15,18 +15,30 @@ from erstwhile.read.delimited import has_header_of_columns, read_delimited
 from erstwhile.read.excel import read_workbook
 from erstwhile.read.header import Records
 from erstwhile.read.limits import check_expansion
+from erstwhile.read.stata import read_stata
 
-INPUT_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".ged"}
+INPUT_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".dta",
+    ".ged",
+}
 ARCHIVE_SUFFIXES = {".gz", ".zip", ".gdz"}
 
 _PARQUET, _GZIP, _ZIP, _OLD_EXCEL = b"PAR1\x15", b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SIGNATURE_BYTES = 256
+_STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")  # From release 117, and before.
 _GEDCOM = re.compile(rb"[\s\xef\xbb\xbf\xfe\xff]*0 +HEAD\s")
 _NOT_TABLES = {
     b"%PDF": "a PDF",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
-    b"<stata_dta>": "a Stata file",
     b"SQLite format": "a database",
     b"<?xml": "XML",
     b"<!DOCTYPE": "a web page",
@@ -73,12 +85,14 @@ def read_file(path: Path, name: str, format: str | None) -> Contents:
 def _read_unpacked(content: io.BytesIO, name: str, file_name: str, format: str | None) -> Contents:
     start = content.getvalue()[:_SIGNATURE_BYTES]
     if not start:
-        raise ErstwhileError(f"{name} is empty: give a table with a header and records.")
+        raise ErstwhileError(f"{name} is empty: give a file with records in it.")
     for signature, kind in _NOT_TABLES.items():
         if start.startswith(signature):
             raise ErstwhileError(f"{name} is {kind}: give CSV, Excel, Parquet, GEDCOM or text.")
     if start.startswith(_PARQUET):
         return {name: _read_parquet(content.getvalue(), name)}
+    if _STATA.match(start):
+        return {name: read_stata(content, name)}
     if start.startswith(_ZIP):
         _check_archive(zipfile.ZipFile(content), name)
     if start.startswith((_ZIP, _OLD_EXCEL)):

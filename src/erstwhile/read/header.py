@@ -18,6 +18,7 @@ class Records(NamedTuple):
 
     frame: pl.DataFrame
     row_numbers: pl.Series
+    warnings: tuple[str, ...] = ()
 
 
 def is_blank(cell: str | None) -> bool:

@@ -36,9 +36,12 @@ def normalise_dates(written: pl.Series) -> pl.Series:
     """
     written = written.cast(pl.String)
     distinct = written.drop_nulls().unique()
+    if distinct.is_empty():
+        return written
     parts = distinct.to_frame("text").select(_plain(pl.col("text")).str.extract_groups(_ENDS))
     parts = parts.unnest("text")
-    first, last = _bounds(parts["first"]), _bounds(parts["last"])
+    bounds = _bounds(pl.concat([parts["first"], parts["last"]]))
+    first, last = bounds[: parts.height], bounds[parts.height :]
     parts = parts.with_columns(start=first["start"], end=first["end"], last_end=last["end"])
     start, end, last_end = pl.col("start"), pl.col("end"), pl.col("last_end")
     normal = (
@@ -123,21 +126,28 @@ def _bounds(points: pl.Series) -> pl.DataFrame:
     # Until 1752 the English year began in March, so 11 Feb 1731/32 is in our 1732.
     is_new_style = (second_year == year + 1) & (pl.col("month") <= 3)
     first_year = pl.when(is_new_style).then(second_year).otherwise(year)
-    return fields.select(start=_iso(first_year), end=_iso(second_year))
+    return pl.DataFrame(
+        {
+            "start": _iso(fields.with_columns(year=first_year)),
+            "end": _iso(fields.with_columns(year=second_year)),
+        }
+    )
 
 
-def _iso(year: pl.Expr) -> pl.Expr:
-    month, day, julian = pl.col("month"), pl.col("day"), pl.col("julian")
-    year = pl.when(year.is_between(1, _LAST_YEAR) & ~pl.col("two_days")).then(year)
-    first_day = pl.date(year, pl.when(month.is_between(1, 12)).then(month), 1)
+def _iso(fields: pl.DataFrame) -> pl.Series:
+    year, month, day, julian = map(pl.col, ("year", "month", "day", "julian"))
+    fields = fields.with_columns(
+        pl.when(year.is_between(1, _LAST_YEAR) & ~pl.col("two_days")).then(year)
+    ).with_columns(first_day=pl.date(year, pl.when(month.is_between(1, 12)).then(month), 1))
+    first_day = pl.col("first_day")
     is_leap_day = julian & (month == 2) & (day == 29) & (year % 4 == 0)
     exists = day.is_between(1, first_day.dt.month_end().dt.day()) | is_leap_day
     century = (year - (month <= 2).cast(pl.Int32)) // 100
     lag = pl.when(julian).then(century - century // 4 - 2).otherwise(0)
-    return (
+    return fields.select(
         pl.when(day.is_not_null())
         .then(pl.when(exists).then(first_day + pl.duration(days=day - 1 + lag)).cast(pl.String))
         .when(month.is_not_null())
         .then(first_day.cast(pl.String).str.head(7))
         .otherwise(year.cast(pl.String).str.zfill(4))
-    )
+    ).to_series()

@@ -36,7 +36,7 @@ def to_utf8(data: bytes, name: str) -> bytes:
         data = data.decode(wide, errors="replace").encode()
     elif not _is_utf8(data):
         data = _decode_as_declared(data, name).encode()
-    data = data.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a\0")
+    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").rstrip(b"\x1a")
     return data.replace(b"\r\n", b"\n").replace(b"\n\r", b"\n").replace(b"\r", b"\n")
 
 

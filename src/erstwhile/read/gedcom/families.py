@@ -79,7 +79,8 @@ def _partners(links: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
     listed = links.filter(tag.is_in(PARTNER_TAGS)).with_columns(role=tag.cast(pl.String))
     unlisted = unlisted.join(listed, on=["family", "role"], how="anti", maintain_order="left")
     partners = pl.concat([listed, unlisted]).select("person", "family", tag="role")
-    return partners.unique(["person", "family"], keep="first", maintain_order=True)
+    partners = partners.unique(["person", "family"], keep="first", maintain_order=True)
+    return partners.filter(pl.int_range(pl.len()).over("family", "tag") < 2)  # As two wives.
 
 
 def _birth_parents(

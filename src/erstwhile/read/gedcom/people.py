@@ -62,8 +62,9 @@ def _tidy(text: pl.Expr) -> pl.Expr:
 def _facts(lines: pl.DataFrame, tags: list[str], details: list[str]) -> pl.DataFrame:
     """The lines at level 1 with one of `tags`, and a column for each of their `details`."""
     facts = lines.filter(level == 1, tag.is_in(tags)).select("record", "fact", tag, _tidy(value))
+    below = lines.filter(level == 2, tag.is_in(details))
     for detail in details:
-        found = lines.filter(level == 2, tag == detail).unique("fact", keep="first")
+        found = below.filter(tag == detail).unique("fact", keep="first")
         column = found.select("fact", _tidy(value).alias(detail))
         facts = facts.join(column, on="fact", how="left", maintain_order="left")
     return facts
@@ -94,7 +95,7 @@ def _sex(lines: pl.DataFrame) -> pl.DataFrame:
 
 def _names(lines: pl.DataFrame) -> pl.DataFrame:
     names = _facts(lines, ["NAME"], ["TYPE", "NPFX", "GIVN", "SPFX", "SURN", "NSFX"])
-    names = names.with_columns(value.str.extract_groups(_NAME).struct.unnest())
+    names = names.with_columns(parts=value.str.extract_groups(_NAME)).unnest("parts")
     before, between, after = (_tidy(pl.col(part)) for part in ("before", "between", "after"))
     title, suffix = pl.col("NPFX").fill_null(""), pl.col("NSFX").fill_null("")
     untitled = _tidy((before + " ").str.strip_prefix(title + " "))

@@ -16,7 +16,6 @@ from erstwhile.read.gedcom.lines import (
     with_targets,
 )
 from erstwhile.read.tables import Table
-from erstwhile.write.files import replacing
 from erstwhile.write.gedcom.facts import merge_facts
 from erstwhile.write.gedcom.personas import persona_lines
 from erstwhile.write.gedcom.records import VOID, assign_xrefs, find_owners
@@ -43,7 +42,7 @@ def write_gedcom(tables: Sequence[Table], person: np.ndarray, path: Path) -> Non
         record_id=pl.concat(table.frame["record_id"].cast(pl.String) for table in tables),
     )
     records = assign_xrefs(find_owners(lines, records, people))
-    with replacing(path) as [draft], draft.open("w", encoding="utf-8-sig", newline="\r\n") as file:
+    with path.open("w", encoding="utf-8-sig", newline="\r\n") as file:
         file.write(header(headers, records, version_7))
         for batch in _batches(lines, records):
             file.write(render(merge_facts(batch, records, people), records, version_7))

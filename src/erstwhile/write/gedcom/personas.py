@@ -82,7 +82,7 @@ def _name(given: str, surname: str, suffix: str) -> _Line:
 
 
 def _name_part(text: str) -> str:
-    return " ".join(text.replace("/", "|").split())
+    return " ".join(text.replace("/", "\N{DIVISION SLASH}").split())
 
 
 def _event(tag: str, date: str | None, place: str | None) -> list[_Line]:

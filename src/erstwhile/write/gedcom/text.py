@@ -56,7 +56,9 @@ def _text(lines: pl.DataFrame, version_7: bool) -> str:
     lines = lines.with_columns(escaped).with_columns(pl.coalesce(calendars, value))
     lines = lines.with_row_index("row")
     long = lines.filter(value.str.contains("\n") | (value.str.len_bytes() > _WIDTH))
-    continued = [_continued(*row, version_7) for row in long.select("value", "level").iter_rows()]
+    continued = [
+        _continued(text, depth, version_7) for text, depth in long["value", "level"].rows()
+    ]
     values = lines["value"].scatter(long["row"], pl.Series(continued, dtype=pl.String))
     start = pl.concat_str(level, "xref", tag, "pointer", separator=" ", ignore_nulls=True)
     gap = pl.when(value.str.starts_with("\n")).then(pl.lit("")).otherwise(pl.lit(" "))
