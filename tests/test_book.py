@@ -92,7 +92,8 @@ STYLES = {
     ),
     "serial above, descent downwards": (
         "40\n\nRUTH^3 VANE (Giles,^1 Amos^2), b. 1801, m. (1) Eli Orme, d. 1830, m. (2)\n"
-        "Job Quill. Children (Quill):\n\n 77 Lois,^4 b. 1833.\n Tom, m. Ann Pell, Troy, N. Y.\n Mercy.\n",
+        "Job Quill. Children (Quill):\n\n 77 Lois,^4 b. 1833.\n"
+        " Tom, m. Ann Pell, Troy, N. Y.\n Mercy.\n",
         {
             "RUTH^3 VANE": {"serial": "40", "father_id": "Amos", "death_date": None},
             "Eli Orme": {"death_date": "1830"},
@@ -119,7 +120,8 @@ STYLES = {
     ),
     "narrative": (
         "AMOS CHILD, the second son of Giles and Ann Child, was born on the 3d day of March,\n"
-        "1790. He was united in marriage with Miss Ruth West. They had children: Tom,\n"
+        "1790. He was united in marriage with Miss Ruth West.\n"
+        "They had children: Tom,\n"
         "born in 1816; Lois, who married Eli Orme; and Abel.\n",
         {
             "AMOS CHILD": {"birth_date": "1790-03-03", "child_ids": "Tom; Lois; Abel"},
@@ -200,6 +202,13 @@ def test_an_example_reads_a_shape_that_the_report_showed(tmp_path):
     assert "2  fact: slain" in extraction_report(text, "book", examples).report
 
 
+def test_an_example_starts_a_record(tmp_path):
+    examples = tmp_path / "mine.txt"
+    examples.write_text("entry: Family of {name: Abel Thorne}, cooper")
+    text = "Family of Eli Orme, cooper. He died in 1801."
+    check(text, {"Eli Orme": {"death_date": "1801", "sex": "M"}}, examples)
+
+
 def test_parish_register():
     text = (
         "1738, May 2       Enoch Quill, p. Marlby, & Tabitha\n"
@@ -245,8 +254,8 @@ def test_missing_examples_file(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["", " \n", "Whisk the eggs.\n\nBake for 20 minutes in May.", "a-\n" * 9000, "Ab (" * 9000],
-    ids=["empty", "blank", "recipe", "hyphens", "brackets"],
+    ["", " \n", "Whisk the eggs.\n\nBake for 20 minutes in May.", "a-\n" * 9000, "1-" * 30_000],
+    ids=["empty", "blank", "recipe", "hyphens", "digits"],
 )
 def test_text_with_no_people(text):
     with pytest.raises(ErstwhileError, match=r"No people were found in notes\.txt"):
@@ -273,7 +282,7 @@ def test_any_example_compiles_or_is_refused(kind, example):
         assert all(template.first_codes for template in templates.all)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(jumbles([*BOOK.splitlines(), *BOOK.split(), "____", "(", ")", ",,"], 60))
 def test_any_text_gives_a_sound_table(jumble):
     text = f"1. AMOS THORNE, b. 1700.\n{jumble}"

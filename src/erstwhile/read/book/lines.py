@@ -33,7 +33,7 @@ def find_lines(text: str) -> list[Line]:
         # A page may turn in the middle of a sentence.
         gap = text[lines[-1].end - 1] in ".:" if interrupted and lines else space.count("\n") > 1
         indent = len(space.rpartition("\n")[2].expandtabs())
-        lines.append(Line(each.start(), each.end(), indent, gap))
+        lines.append(Line(each.start(), each.end(), indent, gap or not lines))
         interrupted = False
     return lines
 

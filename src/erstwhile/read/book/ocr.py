@@ -7,7 +7,7 @@ from collections.abc import Set
 _SLIPS = (("rn", "m"), ("m", "rn"), ("ni", "m"), ("1", "l"), ("1", "i"), ("0", "o"), ("I", "l"))
 _MAY_BE_DAMAGED = re.compile(r"rn|ni|.[m10I]|[m10I].")
 _DIGITS = str.maketrans("lIiO", "1110")
-_DAMAGED_NUMBER = re.compile(r"l[lO]?|(?=.*\d)[\dlIi][\dlIO]{1,3}(?:st|nd|rd|th|d)?")
+_DAMAGED_NUMBER = re.compile(r"l[lO]?|(?=.*\d)[\dlIi][\dlIO]{1,3}(?:st|nd|rd|th|d|[-/]\d+)?")
 _COMMONER = 3  # how many times commoner a reading must be than the word as printed
 
 

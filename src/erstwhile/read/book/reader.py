@@ -50,7 +50,7 @@ class Reader:
             return True
         name = read_name(entry.slots["name"])
         fact = self._finder.fact_after(block, entry)
-        if len(entry.slots) > 1:
+        if entry.end > len(entry.slots["name"]):
             # An index has "Lee (Leigh)", and a list of vicars has "1801. John Lee".
             is_indexed = len(name.words) == 1 and block.codes[0] in "NG"
             is_dated = block.codes[0] == "Y" and entry.slots.keys() == {"serial", "name"}

@@ -23,7 +23,8 @@ TOKEN = re.compile(
     rf"(?P<raised>(?=\d)(?:(?<={_LETTER}{{3}})|(?<=[a-z]{{2}},)"
     rf"|(?<= [A-Z]\.)|(?<=\.,)|(?<=\d{{4}}[.,]))\d\d?\b"
     r"|(?<=\S)\[\d{1,3}\])"
-    r"|\^\{?\w\w?(?:-\d)?\}?|[¹²³⁰⁴-⁹]+|\d{1,4}(?:[-/]\d{1,4})+|\d\d?(?:\.\d\d?\b)+"
+    r"|\^\{?\w\w?(?:-\d)?\}?|[¹²³⁰⁴-⁹]+|[\dlI][\dlO]{0,3}(?:[-/]\d{1,4}){1,3}"
+    r"|\d\d?(?:\.\d\d?\b){1,30}"
     rf"|[A-Z]{_LETTER}{{2,30}}(?=\d\d?\b)"
     rf"|{_ALPHANUMERIC}{{1,40}}(?:['\u2019-]{_LETTER}{{1,40}}){{0,3}}(?:-$)?"
     r"|[-_—]{2,}|\.{3,}|\. \. \.|,,|[^\s_])"
@@ -33,6 +34,7 @@ _LONE_SERIAL = re.compile(r"(?:No\.)?\d[\d.]*[A-Za-z]?\.?")
 _FOLLOWS_NAME = re.compile(r"[NGIM_)J][,.]?$")
 _STATE_INITIALS = re.compile(r"[NGL]\.?,I\.I\.$")
 _SENTENCE_END = re.compile(r'[.:][)"^]?$')
+_MID_PHRASE = re.compile("(?:Y,|[if&u])$")
 _DATED_ROW = re.compile(r'(?:[YZ],|[D"])M\.?[9_]')
 _UNFINISHED_DATE = re.compile(r"M\.?(?:9[,.]?)?$")
 _LONGEST_WORD = 40
@@ -107,7 +109,7 @@ def _starts_block(
         return True
     if is_open:
         return after_short_line and (
-            line.follows_gap or (opening[0] in "NGIT" and "Y," not in ending)
+            line.follows_gap or (opening[0] in "NGIT" and not _MID_PHRASE.search(ending))
         )
     return line.follows_gap or after_short_line or _SENTENCE_END.search(ending) is not None
 
