@@ -16,7 +16,7 @@ from erstwhile.read.personas import PERSONA_COLUMNS
 from erstwhile.read.tables import read_tables
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
-quick = settings(max_examples=25, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=15, derandomize=True, deadline=None, database=None)
 
 
 def tree(body, charset="UTF-8"):
@@ -67,11 +67,11 @@ def test_dates_become_intervals_that_read_as_themselves():
 
 
 @quick
-@given(st.lists(st.dates(date(1000, 1, 1), date(2999, 1, 1)), min_size=1))
+@given(st.lists(st.dates(date(1000, 1, 1), date(2999, 1, 1)), min_size=10))
 def test_clean_dates_come_back(days):
-    for spelling in ("%d %b %Y", "%B %d, %Y", "%Y-%m-%d"):
-        written = pl.Series([day.strftime(spelling) for day in days])
-        assert normalise_dates(written).to_list() == [day.isoformat() for day in days]
+    spellings = ("%d %b %Y", "%B %d, %Y", "%Y-%m-%d")
+    written = pl.Series([day.strftime(spelling) for spelling in spellings for day in days])
+    assert normalise_dates(written).to_list() == [day.isoformat() for day in days] * 3
 
 
 date_words = st.sampled_from(

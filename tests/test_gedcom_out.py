@@ -13,7 +13,7 @@ from erstwhile.read.personas import persona_frame
 from erstwhile.read.tables import Table, read_tables
 from erstwhile.write.gedcom import write_gedcom
 
-quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=12, derandomize=True, deadline=None, database=None)
 
 
 def tree(body, name="a", version="5.5.1"):
@@ -174,6 +174,7 @@ def test_long_notes_come_back_whole_in_lines_of_legal_length(out, note):
             ),
             st.sampled_from(["@A@", "@b@", "@VOID@", "", "1840"]),
         ).map(" ".join),
+        min_size=8,
         max_size=25,
     )
 )

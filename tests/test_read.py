@@ -140,6 +140,7 @@ def test_a_bare_line_feed_stays_in_its_cell_where_records_end_in_crlf(tmp_path):
         ("7\t3\tMoss\nLn\tNC\t27514\tA", ("7", "3 Moss\nLn", "NC", "27514", "A"), "extra tabs"),
         ("7\t3 Moss Ln\tNC\t27514\tA\t", ("7", "3 Moss Ln", "NC", "27514", "A"), None),
         ("7\t3 Moss Ln\tNC\t27514\tA\nB", ("7", "3 Moss Ln", "NC", "27514", "A\nB"), None),
+        ("7\t3 Moss\tLn\tNC\t27514\t", ("7", "3 Moss Ln", "NC", "27514", None), "extra tabs"),
         ("7\t3 Moss Ln\tNC", ("7", "3 Moss Ln", "NC", None, None), "fewer cells"),
     ],
 )
@@ -150,6 +151,11 @@ def test_a_ragged_row_is_kept_and_named(tmp_path, line, row, warning, encoding):
     table = read(tmp_path, "\r\n".join(lines).encode(encoding), "voters.txt")
     assert (table.frame.height, table.frame.row(4)) == (9, row)
     assert [f"row 6 has {warning}" in each for each in table.warnings] == [True] * bool(warning)
+
+
+def test_stray_quotes_do_not_swallow_the_ragged_rows_between_them(tmp_path):
+    content = 'id\ta\tb\tc\n1\t"\tx\ty\n2\tw\t\tx\ty\n3\t"\tx\ty\n'
+    assert read(tmp_path, content).frame["id"].to_list() == ["1", "2", "3"]
 
 
 def test_stata_labels_replace_codes_but_not_quantities(tmp_path):

@@ -18,7 +18,7 @@ from erstwhile.read.text import decode_text
 
 SEPARATORS = "\t;,|"
 _HEAD_BYTES = 2**20
-_LABEL_WORDS = 4
+_LABEL_WORDS = 5
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,15 @@ def has_header_of_columns(data: bytes) -> bool:
     """Whether text begins as a table does: short names, over rows with as many cells."""
     # Separators are ASCII, so dropping the zeros of UTF-16 is decoding enough.
     lines = data[:_HEAD_BYTES].replace(b"\0", b"").splitlines()
-    layout = _find_layout(b"\n".join(line for line in lines if line.strip()))
+    head = b"\n".join(line for line in lines if line.strip())
+    layout = _find_layout(head)
     names = [cell for cell in layout.header if cell.strip()]
-    are_labels = [len(cell.split()) <= _LABEL_WORDS and cell[-1] not in ".!" for cell in names]
-    is_header = len(names) > 1 and sum(are_labels) > 0.6 * len(names)
-    return is_header and layout.share_that_fits >= 0.5
+    labels = [name for name in names if len(name.split()) <= _LABEL_WORDS]
+    is_header = len(names) > 1 and len(labels) >= 0.8 * len(names)
+    # Prose puts a space after its commas and semicolons, so such a table must be more regular.
+    separator = layout.separator.encode()
+    is_spaced = separator in b",;" and 2 * head.count(separator + b" ") > head.count(separator)
+    return is_header and layout.share_that_fits >= (0.9 if is_spaced else 0.5)
 
 
 def _decode(data: bytes, name: str) -> str:

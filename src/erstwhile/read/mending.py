@@ -138,6 +138,8 @@ class Mender:
     def _swallows_rows(self, record: bytes) -> bool:
         """Whether two stray quotes, such as ditto marks, have made one cell of whole rows."""
         lines = [line.split(self.separator) for line in record.splitlines() if line]
+        if self.separator == b"\t" and self.width > 3:
+            return sum(len(line) >= self.width for line in lines) > 1
         whole_rows = len(lines) > 1 and all(len(line) == self.width for line in lines)
         return whole_rows and (self.width > 3 or b'"' in lines[0])
 

@@ -11,9 +11,10 @@ from erstwhile.read.header import Records
 def read_stata(content: io.BytesIO, name: str) -> Records:
     import pyreadstat
 
+    damage = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, pl.exceptions.PolarsError)
     try:
         frame, meta = pyreadstat.read_dta(content, output_format="polars")
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
+    except (*damage, ValueError, OverflowError) as error:
         raise ErstwhileError(f"{name} is damaged or cut short: fetch it again.") from error
     labels = meta.variable_value_labels
     frame = pl.DataFrame([_as_meant(column, labels.get(column.name, {})) for column in frame])

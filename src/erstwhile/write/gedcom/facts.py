@@ -71,4 +71,6 @@ def _is_surplus(lines: pl.DataFrame) -> pl.Expr:
     )
     rivals = lines.filter(once).sort(weak, "line")
     place = pl.struct("owner", "tag", within=pl.when(level == 2).then("fact"))
-    return pl.col("line").is_in(rivals.filter(~place.is_first_distinct())["line"].implode())
+    is_partner = pl.col("target").fill_null(VOID) != VOID  # Two husbands or two wives both stay.
+    surplus = rivals.filter(~place.is_first_distinct(), ~is_partner)
+    return pl.col("line").is_in(surplus["line"].implode())
