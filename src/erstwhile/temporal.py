@@ -15,7 +15,7 @@ from erstwhile.methods.temporal.model import Model, train
 from erstwhile.methods.temporal.options import PAPER, Options
 from erstwhile.methods.temporal.score import build_scorer, score_pairs
 from erstwhile.read.tables import TableSource, read_tables
-from erstwhile.records.attributes import Attributes, take_attributes
+from erstwhile.records.attributes import Attributes, check_attributes, take_attributes
 from erstwhile.records.coded import Coded
 from erstwhile.records.encode import encode
 from erstwhile.resolve.swoosh import Feature, dated, f_swoosh, merge, r_swoosh
@@ -53,8 +53,8 @@ def block(records: Attributes, options: Options = PAPER) -> Blocks:
 
 def life_spans(records: Attributes, attribute: str, unit: str = PAPER.unit) -> pl.DataFrame:
     """Each run of one value: how long it was seen `held`, whether it `is_full`, its `length`."""
-    records.check([attribute], "to measure")
-    values, time = records.table[attribute], records.times(Options(unit=unit).unit)
+    check_attributes([attribute], records.offered.columns, "to measure")
+    values, time = records.offered[attribute], records.times(Options(unit=unit).unit)
     spans = measure_spans(records.labels(), time, Coded.of(values).index)
     starts = {"record_id": records.record_ids[spans.first], "value": values[spans.first]}
     return pl.DataFrame(starts | spans._asdict()).drop("first")
@@ -80,7 +80,7 @@ def resolve(
     options: Options = PAPER,
     threshold: float = THRESHOLD,
 ) -> Array:
-    """The first record of each one's person, by R-Swoosh within each block."""
+    """The first record of each one's person, by R-Swoosh on the records that share a block."""
     if blocks.record_count != len(records):
         raise ErstwhileError("These blocks were made from other records.")
     scorer = build_scorer(records, method, model, options, blocks.pairs)
@@ -89,10 +89,7 @@ def resolve(
 
 def draw_curves(model: Model, attribute: str, out: FilePath) -> None:
     """Figure 4, as SVG: the disagreement decay, and the probability by support value."""
-    if attribute not in model.curves:
-        raise ErstwhileError(
-            f"The model has no attribute {attribute!r}. Choose from {', '.join(model.curves)}."
-        )
+    check_attributes([attribute], model.curves, "in the model")
     curves, gaps = model.curves[attribute], np.arange(model.horizon + 1)
     lines = {"disagreement decay": (gaps, curves.disagreement)}
     for example in curves.regression.support.examples():

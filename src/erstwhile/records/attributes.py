@@ -1,6 +1,6 @@
 """Records as the temporal linkage paper sees them: a few attributes, as they were written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,9 @@ class Attributes:
     """Sorted by date, as `Records` are. Arrays have one entry a record."""
 
     table: pl.DataFrame
-    """A column of text for each attribute."""
+    """A column of text for each attribute that is compared."""
+    offered: pl.DataFrame
+    """Those, and all others that could be. Any of them may serve for blocking or as support."""
     dates: Array
     record_ids: pl.Series
     person: Array | None
@@ -47,13 +49,13 @@ class Attributes:
             raise ErstwhileError("True identities are needed: read the records with a label.")
         return self.person
 
-    def check(self, names: Iterable[str], purpose: str) -> None:
-        for name in names:
-            if name not in self.table.columns:
-                raise ErstwhileError(
-                    f"There is no attribute {name!r} {purpose}. "
-                    f"Choose from {', '.join(self.table.columns)}."
-                )
+
+def check_attributes(names: Iterable[str], known: Collection[str], purpose: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ErstwhileError(
+                f"There is no attribute {name!r} {purpose}. Choose from {', '.join(known)}."
+            )
 
 
 def take_attributes(
@@ -62,11 +64,7 @@ def take_attributes(
     """The attributes called `names`, or else those of the paper's seven that the table has."""
     offered = _offered(aligned, records)
     where = aligned.tables[0].name
-    for name in names or ():
-        if name not in offered:
-            raise ErstwhileError(
-                f"{where} has no attribute {name!r}. Choose from {', '.join(offered)}."
-            )
+    check_attributes(names or (), offered, f"in {where}")
     chosen = names or [name for name in PAPER_ATTRIBUTES if name in offered]
     if not chosen:
         raise ErstwhileError(
@@ -78,7 +76,7 @@ def take_attributes(
         person[~is_labelled] = MISSING
     table = pl.DataFrame({name: offered[name] for name in chosen})
     ids = aligned.record_ids.gather(records.rows)
-    return Attributes(table, calendar_days(records.time), ids, person)
+    return Attributes(table, pl.DataFrame(offered), calendar_days(records.time), ids, person)
 
 
 def _offered(aligned: Aligned, records: Records) -> dict[str, pl.Series]:

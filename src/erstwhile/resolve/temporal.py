@@ -1,20 +1,21 @@
-"""The temporal linkage paper from end to end: R-Swoosh within each block."""
+"""The temporal linkage paper from end to end: blocks, similarity and R-Swoosh."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from erstwhile.candidates.lsh import Blocks
+from erstwhile.candidates.lsh import Blocks, Meetings, neighbours
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
-from erstwhile.kernels import Array, in_threads, inline, kernel, spans
+from erstwhile.kernels import Array, in_threads, kernel, prefetch, spans
 from erstwhile.methods.temporal.model import train
 from erstwhile.methods.temporal.options import Options
-from erstwhile.methods.temporal.score import Scorer, build_scorer, similarity
+from erstwhile.methods.temporal.score import Scorer, build_scorer, own_sources, similarity
 from erstwhile.records.align import Aligned
 from erstwhile.records.attributes import take_attributes
+from erstwhile.records.coded import MISSING
 from erstwhile.records.encode import Records
 from erstwhile.records.groups import components
 from erstwhile.records.labels import known_people
@@ -23,7 +24,7 @@ from erstwhile.resolve.confidence import Linkage
 THRESHOLD = 0.8
 _ROUNDING = 1e-12
 """Lets a similarity that is exactly the threshold reach it."""
-_BLOCKS_PER_TASK = 20_000
+_AHEAD = 6
 
 
 def link_tables(
@@ -57,77 +58,77 @@ def link_tables(
 
 
 def resolve_blocks(scorer: Scorer, blocks: Blocks, threshold: float) -> Linkage:
-    """Records that are merged in any block are one person."""
+    """R-Swoosh over all records, where only those that share a block can match."""
+    count, least = blocks.record_count, threshold - _ROUNDING
+    job = _Job(scorer, blocks.meetings, own_sources(scorer), np.zeros(count, np.int64), least)
 
-    def resolve(span: slice) -> pl.DataFrame:
-        start = blocks.start[span.start : span.stop + 1]
-        ends, scores = np.empty((start[-1] - start[0], 2), np.int32), np.empty(start[-1] - start[0])
-        work = np.empty((5, 2 * np.diff(start).max(initial=0)), np.int32)
-        least, scratch = threshold - _ROUNDING, scorer.comparer.scratch()
-        count = _swoosh(scorer, start, blocks.members, least, work, scratch, ends, scores)
-        merges = {"earlier": ends[:count, 0], "later": ends[:count, 1], "score": scores[:count]}
-        return pl.DataFrame(merges).unique()
+    def sift(span: slice) -> None:
+        work = np.full((3, count + 1), MISSING, np.int32)
+        work[0, : span.start] = 0
+        _sift(job, span.start, span.stop, work, scorer.comparer.scratch())
 
-    merges = pl.concat(in_threads(resolve, spans(len(blocks), _BLOCKS_PER_TASK) or [slice(0, 0)]))
-    merges = merges.group_by("later", "earlier").max().sort("later", "earlier")
-    pairs = Pairs(merges["earlier"].to_numpy(), merges["later"].to_numpy())
-    pair_score, score = merges["score"].to_numpy(), np.full(blocks.record_count, np.nan)
-    for ends in pairs:
-        np.fmax.at(score, ends, pair_score)
-    return Linkage(components(blocks.record_count, *pairs), score, pairs, pair_score)
+    in_threads(sift, spans(count, max(count // 16, 1000)))
+    into, merged_at = np.full(count, MISSING, np.int32), np.full(count, np.nan)
+    work = np.full((5, 2 * count), MISSING, np.int32)
+    _swoosh(job, work, scorer.comparer.scratch(), into, merged_at)
+    earlier = np.flatnonzero(into >= 0).astype(np.int32)
+    pairs, score = Pairs(earlier, into[earlier]), merged_at.copy()
+    np.fmax.at(score, pairs.later, merged_at[earlier])
+    return Linkage(components(count, *pairs), score, pairs, merged_at[earlier])
+
+
+class _Job(NamedTuple):
+    scorer: Scorer
+    meetings: Meetings
+    sources: Array
+    sieve: Array
+    """Bit `earlier % 64` of `sieve[later]` is set if the two match before any merging."""
+    least: float
 
 
 @kernel
-def _swoosh(
-    scorer: Scorer,
-    start: Array,
-    members: Array,
-    least: float,
-    work: Array,
-    scratch: Array,
-    ends: Array,
-    scores: Array,
-) -> int:
-    """Algorithm 2 in each block. Notes each merge by the latest record of either side.
-
-    A merged record is a chain of places in its block, through `before`, from the latest.
-    """
-    waiting, resolved, before, ours, theirs = work[0], work[1], work[2], work[3], work[4]
-    merges = 0
-    for b in range(len(start) - 1):
-        block = members[start[b] : start[b + 1]]
-        for place in range(len(block)):
-            waiting[place], before[place] = place, -1
-        taken, queued, kept = 0, len(block), 0
-        while taken < queued:
-            current, taken = waiting[taken], taken + 1
-            own = ours[: _unchain(block, before, current, ours)]
-            for at in range(kept):
-                buddy = resolved[at]
-                other = theirs[: _unchain(block, before, buddy, theirs)]
-                score = similarity(scorer, own, other, scratch)
-                if score >= least:
-                    first, last = min(current, buddy), max(current, buddy)
-                    ends[merges, 0], ends[merges, 1] = block[first], block[last]
-                    scores[merges] = score
-                    waiting[queued] = last
-                    while before[last] >= 0:
-                        last = before[last]
-                    before[last] = first
-                    for later in range(at + 1, kept):
-                        resolved[later - 1] = resolved[later]
-                    merges, queued, kept = merges + 1, queued + 1, kept - 1
-                    break
-            else:
-                resolved[kept] = current
-                kept += 1
-    return merges
+def _sift(job: _Job, start: int, stop: int, work: Array, scratch: Array) -> None:
+    """Compare each pair once, on any thread, so that Algorithm 2 can pass over most of them."""
+    scorer, sources, passed, met = job.scorer, job.sources, work[0], work[2]
+    for record in range(start, stop):
+        count = neighbours(job.meetings, record, passed, record, work[1], met)
+        for i in range(count):
+            ahead = met[min(i + _AHEAD, count - 1)] * sources.shape[1]
+            prefetch(sources, ahead)
+            prefetch(scorer.row, ahead)
+            prefetch(scorer.comparer.spelling.codes, ahead)
+            if (
+                similarity(scorer, sources[record], sources[met[i]], job.least, scratch)
+                >= job.least
+            ):
+                job.sieve[record] |= 1 << (met[i] & 63)
+        passed[record] = 0
 
 
-@inline
-def _unchain(block: Array, before: Array, place: int, records: Array) -> int:
-    count = 0
-    while place >= 0:
-        records[count] = block[place]
-        place, count = before[place], count + 1
-    return count
+@kernel
+def _swoosh(job: _Job, work: Array, scratch: Array, into: Array, merged_at: Array) -> None:
+    """Algorithm 2. A merged record goes by its latest record, and takes that one's blocks."""
+    waiting, resolved_at, last_met, met, filled_in = work[0], work[1], work[2], work[3], work[4]
+    sources, turn, queued = job.sources, 0, len(into)
+    for record in range(queued):
+        waiting[record] = record
+    while turn < queued:
+        current, buddy, score = waiting[turn], MISSING, 0.0
+        for other in met[: neighbours(job.meetings, current, resolved_at, turn, last_met, met)]:
+            may_match = job.sieve[max(current, other)] >> (min(current, other) & 63) & 1
+            is_new = max(filled_in[current], filled_in[other]) > 0
+            if (may_match or is_new) and (buddy < 0 or resolved_at[other] < resolved_at[buddy]):
+                alike = similarity(job.scorer, sources[current], sources[other], job.least, scratch)
+                if alike >= job.least:
+                    buddy, score = other, alike
+        if buddy < 0:
+            resolved_at[current] = turn
+        else:
+            first, last = min(current, buddy), max(current, buddy)
+            for a in range(sources.shape[1]):
+                if sources[first, a] > sources[last, a]:
+                    sources[last, a], filled_in[last] = sources[first, a], 1
+            into[first], merged_at[first], resolved_at[buddy] = last, score, MISSING
+            waiting[queued] = last
+            queued += 1
+        turn += 1

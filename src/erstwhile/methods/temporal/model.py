@@ -52,19 +52,20 @@ class Model:
 
 def train(records: Attributes, options: Options = PAPER) -> Model:
     """Learn the decays and the regression of each attribute from records with labels."""
-    table, person, time = records.table, records.labels(), records.times(options.unit)
+    table, person, time = records.offered, records.labels(), records.times(options.unit)
     if time.max() < 1:
         raise ErstwhileError(
             f"The training records need dates in more than one {options.unit}: "
             "give them dates, or choose a shorter unit of time."
         )
     horizon, stated = int(time.max()) + 1, options.stated_support(records)
-    comparisons = zip(table.columns, options.comparisons(records), strict=True)
+    comparisons = zip(records.table.columns, options.comparisons(records), strict=True)
     numeric = [name for name, comparison in comparisons if comparison == "number"]
+    numeric.append("age")
     support = Support.of(table, numeric)
     plain = [c.name for c in table if c.name in numeric or c.n_unique() <= MOST_CATEGORIES]
     curves = {}
-    for name in table.columns:
+    for name in records.table.columns:
         value = Coded.of(table[name]).index
         spans = measure_spans(person, time, value)
         if not len(spans.first):

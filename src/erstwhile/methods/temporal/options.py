@@ -2,16 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
 from erstwhile.candidates.lsh import Blocks, find_blocks
 from erstwhile.compare.similarity import COMPARISONS, Comparison
 from erstwhile.errors import ErstwhileError
-from erstwhile.records.attributes import UNITS, Attributes
+from erstwhile.records.attributes import UNITS, Attributes, check_attributes
 
 _SUPPORTED_BY_SEX = ("family", "middle", "address")
-_BLOCK_ON = (("given", "middle", "family"), ("given", "family"), ("given", "middle"))
-_Q = 3
+_ALIKE, _EQUAL, _Q = 0.3, 1.0, 4
+_LISTS = {
+    ("given", "middle", "family"): _ALIKE,
+    ("given", "middle"): _EQUAL,
+    ("middle", "family"): _EQUAL,
+    ("given", "family"): _EQUAL,
+    ("given", "street"): _EQUAL,
+    ("family", "street"): _EQUAL,
+    ("given", "postcode"): _EQUAL,
+    ("family", "postcode"): _EQUAL,
+    ("given",): _EQUAL,
+    ("family",): _EQUAL,
+}
 
 
 @dataclass(frozen=True)
@@ -32,9 +44,10 @@ class Options:
     """Lists of attributes. Records meet if their q-grams are alike in any one list."""
     q: Mapping[str, int] = field(default_factory=dict)
     """By attribute, the length of its q-grams."""
-    block_similarity: float = 0.4
-    """The Jaccard similarity from which records are likely to share a block."""
-    max_block_size: int = 50
+    block_similarity: float | None = None
+    """The Jaccard similarity from which records are likely to share a block, in all lists.
+    1 asks for equal values."""
+    max_block_size: int = 200
     """A block of this many records or more is dropped."""
 
     def __post_init__(self) -> None:
@@ -53,25 +66,30 @@ class Options:
         return cls(**stated)
 
     def comparisons(self, records: Attributes) -> list[Comparison]:
-        records.check(self.compare, "to compare")
+        check_attributes(self.compare, records.table.columns, "among those compared")
         chosen = {"age": "number", **self.compare}
         return [chosen.get(name, "jaro_winkler") for name in records.table.columns]
 
     def stated_support(self, records: Attributes) -> Mapping[str, Sequence[str]]:
         if isinstance(self.support, Mapping):
             for name, supports in self.support.items():
-                records.check([name], "to support")
-                records.check(supports, f"to support {name} with")
+                check_attributes([name], records.table.columns, "among those compared")
+                check_attributes(supports, records.offered.columns, f"to support {name} with")
             return self.support
-        return dict.fromkeys(_SUPPORTED_BY_SEX, ("sex",)) if "sex" in records.table else {}
+        return dict.fromkeys(_SUPPORTED_BY_SEX, ("sex",)) if "sex" in records.offered else {}
 
     def blocks(self, records: Attributes) -> Blocks:
-        columns = records.table.columns
-        present = dict.fromkeys(tuple(n for n in names if n in columns) for names in _BLOCK_ON)
-        lists = self.block_on or list(filter(None, present)) or [columns]
-        records.check([*self.q, *(name for names in lists for name in names)], "to block on")
+        columns = records.offered.columns
+        check_attributes(chain(self.q, *self.block_on or ()), columns, "to block on")
+        lists = [(names, _ALIKE) for names in self.block_on or ()] or [
+            (present, similarity)
+            for names, similarity in _LISTS.items()
+            if (present := [name for name in names if name in columns])
+        ]
+        lists = lists or [(records.table.columns, _ALIKE)]
+        lists = [(names, self.block_similarity or similarity) for names, similarity in lists]
         q = {**dict.fromkeys(columns, _Q), **self.q}
-        return find_blocks(records.table, lists, q, self.block_similarity, self.max_block_size)
+        return find_blocks(records.offered, lists, q, self.max_block_size)
 
 
 def _is_list(value: Any, fits: Callable[[Any], bool] = lambda item: isinstance(item, str)) -> bool:
@@ -105,7 +123,10 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda v: _is_table(v, lambda q: isinstance(q, int) and 0 < q < 1000),
         'pairs such as {"given": 2}',
     ),
-    "block_similarity": (lambda v: isinstance(v, float) and 0 < v < 1, "between 0 and 1"),
+    "block_similarity": (
+        lambda v: v is None or (isinstance(v, float | int) and 0 < v <= 1),
+        "above 0 and at most 1",
+    ),
     "max_block_size": (lambda v: isinstance(v, int) and v > 2, "a whole number, 3 or more"),
 }
 PAPER = Options()

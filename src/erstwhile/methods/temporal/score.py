@@ -5,18 +5,24 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.compare.similarity import Comparer, build_comparer, value_similarity
 from erstwhile.errors import ErstwhileError
-from erstwhile.kernels import Array, kernel, step
+from erstwhile.kernels import Array, inline, kernel
 from erstwhile.methods.temporal.model import METHODS, Model
 from erstwhile.methods.temporal.options import Options
 from erstwhile.records.attributes import Attributes
+from erstwhile.records.coded import MISSING
+
+_NOTHING = 1e-9
 
 
 class Scorer(NamedTuple):
     comparer: Comparer
+    order: Array
+    """The attributes, the quickest to compare first."""
     time: Array
     row: Array
     """`row[record, attribute]` of the two tables below, whose columns are gaps."""
@@ -47,7 +53,7 @@ def build_scorer(
         for a, name in enumerate(table.columns):
             if name not in model.curves:
                 continue
-            equal, unequal, own_row = model.curves[name].discounts(method, table)
+            equal, unequal, own_row = model.curves[name].discounts(method, records.offered)
             row[:, a] = len(if_equal) + own_row
             if_equal, if_unequal = np.r_[if_equal, equal], np.r_[if_unequal, unequal]
         if not row.any():
@@ -56,42 +62,63 @@ def build_scorer(
                 "give their columns the same roles."
             )
     comparer = build_comparer(table, options.comparisons(records), cache(pairs))
-    return Scorer(comparer, time, row, *map(np.ascontiguousarray, (if_equal, if_unequal)))
+    order = np.argsort(table.select(pl.all().str.len_chars().mean().fill_null(0)).row(0))
+    return Scorer(comparer, order, time, row, *map(np.ascontiguousarray, (if_equal, if_unequal)))
+
+
+def own_sources(scorer: Scorer) -> Array:
+    """`sources[record, attribute]` is the record that gives the value, or -1: at first, itself."""
+    codes = scorer.comparer.spelling.codes
+    return np.where(codes < 0, np.int32(MISSING), np.arange(len(codes), dtype=np.int32)[:, None])
 
 
 def score_pairs(scorer: Scorer, pairs: Pairs) -> Array:
     scores = np.empty(len(pairs.earlier))
-    _score_pairs(scorer, pairs.earlier, pairs.later, scorer.comparer.scratch(), scores)
+    _score_pairs(scorer, own_sources(scorer), pairs, scorer.comparer.scratch(), scores)
     return scores
 
 
 @kernel
-def _score_pairs(scorer: Scorer, left: Array, right: Array, scratch: Array, scores: Array) -> None:
-    for i in range(len(scores)):
-        scores[i] = similarity(scorer, left[i : i + 1], right[i : i + 1], scratch)
+def _score_pairs(scorer: Scorer, sources: Array, pairs: Pairs, scratch: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = similarity(
+            scorer, sources[pairs.earlier[i]], sources[pairs.later[i]], 0.0, scratch
+        )
 
 
-@step
-def similarity(scorer: Scorer, ours: Array, theirs: Array, scratch: Array) -> float:
-    """Each attribute counts by its most alike two values, and of those the nearest in time."""
-    codes, time = scorer.comparer.spelling.codes, scorer.time
-    weighted = weights = plain = 0.0
-    compared = 0
-    for a in range(codes.shape[1]):
-        best, gap, earlier = -1.0, 0, 0
-        for one in ours:
-            for other in theirs:
-                first, last = min(one, other), max(one, other)
-                x, y = codes[first, a], codes[last, a]
-                if x < 0 or y < 0:
-                    continue
-                alike = value_similarity(scorer.comparer, a, x, y, scratch)
-                apart = max(time[last] - time[first], 0)
-                if alike > best or (alike == best and (apart, first) < (gap, earlier)):
-                    best, gap, earlier = alike, apart, first
-        if best >= 0:
-            at = scorer.row[earlier, a], min(gap, scorer.if_equal.shape[1] - 1)
-            weight = 1 - best * scorer.if_equal[at] - (1 - best) * scorer.if_unequal[at]
-            weighted, weights = weighted + weight * best, weights + weight
-            plain, compared = plain + best, compared + 1
-    return weighted / weights if weights > 1e-9 else plain / max(compared, 1)
+@inline
+def _weights(scorer: Scorer, a: int, one: int, other: int) -> tuple[float, float]:
+    """What equal and unequal values of an attribute weigh. The earlier record gives the support."""
+    first, last = min(one, other), max(one, other)
+    gap = min(max(scorer.time[last] - scorer.time[first], 0), scorer.if_equal.shape[1] - 1)
+    row = scorer.row[first, a]
+    return 1 - scorer.if_equal[row, gap], 1 - scorer.if_unequal[row, gap]
+
+
+@inline
+def similarity(scorer: Scorer, ours: Array, theirs: Array, least: float, scratch: Array) -> float:
+    """Of two rows of sources. Gives -1 as soon as it is sure to fall short of `least`."""
+    codes, slack = scorer.comparer.spelling.codes, 0.0
+    for a in scorer.order:
+        if min(ours[a], theirs[a]) >= 0:
+            equal, unequal = _weights(scorer, a, ours[a], theirs[a])
+            slack += _most_gain(equal, unequal, least)
+    weighted = weights = plain = compared = 0.0
+    for a in scorer.order:
+        if min(ours[a], theirs[a]) >= 0:
+            equal, unequal = _weights(scorer, a, ours[a], theirs[a])
+            x, y = codes[ours[a], a], codes[theirs[a], a]
+            alike = value_similarity(scorer.comparer, a, x, y, scratch)
+            weight = alike * equal + (1 - alike) * unequal
+            slack += weight * (alike - least) - _most_gain(equal, unequal, least)
+            if slack < -_NOTHING:
+                return -1.0
+            weighted, weights = weighted + weight * alike, weights + weight
+            plain, compared = plain + alike, compared + 1
+    return weighted / weights if weights > _NOTHING else plain / max(compared, 1)
+
+
+@inline
+def _most_gain(equal: float, unequal: float, least: float) -> float:
+    """A bound on weight * (similarity - least) for one attribute."""
+    return (1 - least) * max(equal, least * equal + (1 - least) * unequal)
