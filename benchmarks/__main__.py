@@ -9,13 +9,15 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, speed
+from benchmarks import accuracy, personas, speed
 
 PARTS = {
     "accuracy": accuracy.against_splink,
     "unseen": accuracy.on_unseen_tables,
     "ablation": accuracy.ablation,
     "speed": speed.against_splink,
+    "personas": personas.accuracy,
+    "persona-speed": personas.speed,
 }
 
 

@@ -24,7 +24,7 @@ def run(monkeypatch, capsys, tmp_path, voters):
 def test_link_says_what_it_decided_and_found(run):
     code, out, err = run("link in.csv --out people.parquet --pairs pairs.csv --ignore city,sex")
     assert code == 0
-    assert "ignore      sex, city" in err
+    assert "ignore sex, city" in " ".join(err.split())
     assert out.startswith("400 records of")
     assert pl.read_parquet("people.parquet").height == 400
     assert pl.read_csv("pairs.csv").columns == ["left_id", "right_id", "score"]

@@ -328,3 +328,9 @@ def test_any_bytes_give_text_or_our_error(tmp_path_factory, content):
         assert "\n" not in str(error)
     else:
         assert set(frame.dtypes) == {pl.String}
+
+
+def test_stray_quotes_around_a_short_row_swallow_nothing(tmp_path):
+    rows = ['a,"x,1,2', "b,y,1,2", "c,short", 'd,z",1,2']
+    (tmp_path / "in.csv").write_text("\n".join(["id,name,p,q", *rows]) + "\n")
+    assert read_tables(tmp_path / "in.csv")[0].frame["id"].to_list() == list("abcd")

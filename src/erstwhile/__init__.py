@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from erstwhile.errors import ErstwhileError
     from erstwhile.evaluation import evaluate
+    from erstwhile.extraction import extract
     from erstwhile.pipeline import link
     from erstwhile.result import Result
 
-__all__ = ["ErstwhileError", "Result", "evaluate", "link"]
+__all__ = ["ErstwhileError", "Result", "evaluate", "extract", "link"]
 
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {
     "ErstwhileError": "errors",
     "Result": "result",
     "evaluate": "evaluation",
+    "extract": "extraction",
     "link": "pipeline",
 }
 

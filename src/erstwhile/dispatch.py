@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +12,23 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.methods.default.model import Model
 from erstwhile.methods.default.storage import load_model
+from erstwhile.methods.odds import Odds, with_married_names
+from erstwhile.methods.odds import Options as OddsOptions
 from erstwhile.progress import Reporter
 from erstwhile.read.tables import Table
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records, encode
 from erstwhile.records.labels import known_people
+from erstwhile.records.personas import curate
 from erstwhile.resolve.confidence import Linkage
 from erstwhile.resolve.constraints import Constraints, constrain
 from erstwhile.resolve.decisions import decided_pairs
 from erstwhile.resolve.default import THRESHOLD, link_records, train_model
+from erstwhile.resolve.flags import RedFlags
+from erstwhile.resolve.odds import link_by_odds
+from erstwhile.resolve.personas import TREE_THRESHOLD, link_with_relatives
 from erstwhile.settings import Settings, find_column
+from erstwhile.write.summary import describe_confidence, describe_flags
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Job:
 
     aligned: Aligned
     records: Records
+    flags: RedFlags | None
     training: Aligned | None
     decisions: Sequence[Table]
     truth: str | None
@@ -50,6 +59,8 @@ class Method(NamedTuple):
     """The settings that it cannot honour."""
     learns: bool = True
     needs_training: bool = False
+    curates: bool = False
+    """Whether it treats personas as such, with inference and red flags."""
 
 
 def choose_method(settings: Settings, saves_model: bool) -> Method:
@@ -73,11 +84,20 @@ def choose_method(settings: Settings, saves_model: bool) -> Method:
     return method
 
 
+def prepare(aligned: Aligned, settings: Settings) -> tuple[Aligned, Records, RedFlags | None]:
+    """The rows as the chosen method sees them."""
+    name, day_first = settings.get("method", "default"), settings.get("day_first")
+    if not METHODS[name].curates or not (aligned.are_personas or name == "odds"):
+        return aligned, encode(aligned, day_first), None
+    personas = curate(aligned, day_first)
+    records = encode(
+        with_married_names(personas.aligned) if name == "odds" else personas.aligned, day_first
+    )
+    return personas.aligned, records, RedFlags(personas, records)
+
+
 def _link_by_default(job: Job) -> Outcome:
     records, settings = job.records, job.settings
-    constraints = _constraints(
-        job.aligned, records, job.decisions, settings.get("one_per_source", False)
-    )
     known = load_model(Path(settings["model"])) if "model" in settings else None
     if job.training:
         job.reporter.stage("Training")
@@ -88,8 +108,32 @@ def _link_by_default(job: Job) -> Outcome:
             "The model or training file shares no field with the input: "
             "give their columns the same roles."
         )
-    threshold = settings.get("threshold", THRESHOLD)
-    return Outcome(*link_records(records, constraints, threshold, known, tell=job.reporter.stage))
+    link = partial(
+        link_records,
+        constraints=_constraints(job),
+        threshold=settings.get("threshold", TREE_THRESHOLD if records.are_trees else THRESHOLD),
+        known=known,
+        tell=job.reporter.stage,
+        rule=job.flags,
+    )
+    linkage, model = (
+        link_with_relatives(records, job.flags.personas.kinship, link)
+        if job.flags
+        else link(records)
+    )
+    notes = [
+        *describe_flags(job.flags, linkage),
+        *describe_confidence(job.aligned.column_roles, linkage),
+    ]
+    return Outcome(linkage, model, notes)
+
+
+def _link_by_odds(job: Job) -> Outcome:
+    assert job.flags
+    odds = Odds(job.records, OddsOptions.of(job.settings.get("odds", {})))
+    linkage = link_by_odds(job.records, odds, _constraints(job), job.flags)
+    note = f"Threshold {odds.threshold:.1f}. The method odds cannot estimate its false links."
+    return Outcome(linkage, notes=[*describe_flags(job.flags, linkage), note])
 
 
 def _link_by_similarity(job: Job) -> Outcome:
@@ -111,12 +155,11 @@ def _link_by_similarity(job: Job) -> Outcome:
 def _taught(training: Aligned, settings: Settings) -> tuple[Records, str]:
     """The training records, and their column of true identities."""
     label = find_column(settings["label"], list(training.column_roles))
-    return encode(training, settings.get("day_first")), label
+    return prepare(training, settings)[1], label
 
 
-def _constraints(
-    aligned: Aligned, records: Records, decisions: Sequence[Table], one_per_source: bool
-) -> Constraints:
+def _constraints(job: Job) -> Constraints:
+    records, one_per_source = job.records, job.settings.get("one_per_source")
     exclusive: Array | None = None
     if one_per_source and len(records.source_names) > 1:
         exclusive = records.source
@@ -126,16 +169,24 @@ def _constraints(
             raise ErstwhileError(
                 "--one-per-source needs two or more sources or dates, and the input has one."
             )
-    if not decisions:
+    if not job.decisions:
         return constrain(len(records), exclusive=exclusive)
     return constrain(
-        len(records), *decided_pairs(decisions, aligned.record_ids.gather(records.rows)), exclusive
+        len(records),
+        *decided_pairs(job.decisions, job.aligned.record_ids.gather(records.rows)),
+        exclusive,
     )
 
 
-_UNPUBLISHED = ("decisions", "one_per_source", "model", "save_model")
+_UNPUBLISHED = ("odds", "decisions", "one_per_source", "model", "save_model")
 METHODS = {
-    "default": Method(_link_by_default, refuses=["temporal"]),
+    "default": Method(_link_by_default, ["temporal", "odds"], curates=True),
+    "odds": Method(
+        _link_by_odds,
+        ["temporal", "threshold", "train", "model", "save_model"],
+        learns=False,
+        curates=True,
+    ),
     "none": Method(_link_by_similarity, _UNPUBLISHED, learns=False),
     "decay": Method(_link_by_similarity, _UNPUBLISHED, needs_training=True),
     "disprob": Method(_link_by_similarity, _UNPUBLISHED, needs_training=True),

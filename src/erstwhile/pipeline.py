@@ -1,18 +1,21 @@
 """From tables to people: the stages, in order."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
-from erstwhile.dispatch import Job, choose_method
+from erstwhile.dispatch import Job, Method, choose_method, prepare
 from erstwhile.kernels import using_threads
 from erstwhile.progress import reporting
-from erstwhile.read.tables import TableSource, read_tables
-from erstwhile.records.encode import encode
+from erstwhile.read.tables import Table, TableSource, read_tables
+from erstwhile.records.align import is_genealogy
 from erstwhile.result import Result
-from erstwhile.settings import FilePath, Settings, align_as_stated, find_column, gather_settings
-from erstwhile.write.files import check_outputs
+from erstwhile.settings import Settings, align_as_stated, find_column, gather_settings
+from erstwhile.write.files import FilePath, check_outputs
+from erstwhile.write.review import check_tree_input
 from erstwhile.write.summary import describe_roles
+from erstwhile.write.tables import check_table_path, is_gedcom_path
 
 
 def link(
@@ -42,8 +45,14 @@ def link(
         Further values that mean "not known".
     day_first
         Whether 03/04/2012 is in April, where the column itself does not show.
+    format
+        "table", "gedcom" or "book", for a text file that was misjudged.
+    examples
+        A file of marked snippets that show how to read a book.
+    odds
+        The settings of the method odds: `multiplier`, `average`, `replacement`, `sameness`.
     method
-        "default", or a weighted similarity: "none", "decay", "disprob" or "mixed".
+        "default", "odds", or a weighted similarity: "none", "decay", "disprob" or "mixed".
     temporal
         The settings of the weighted similarities: see `erstwhile.temporal.Options`.
     threshold
@@ -76,26 +85,43 @@ def link(
     return run(source, settings, options, progress)
 
 
+class Outputs(NamedTuple):
+    """What the command will write, so that a path is refused before the work starts."""
+
+    out: Path | None = None
+    pairs: Path | None = None
+    model: Path | None = None
+
+    def check(self, tables: Sequence[Table], inputs: Sequence[Path], method: Method) -> None:
+        if self.out and is_gedcom_path(self.out):
+            check_tree_input(tables, method.curates)
+        elif self.out:
+            check_table_path(self.out)
+        if self.pairs:
+            check_table_path(self.pairs)
+        check_outputs(filter(None, self), inputs)
+
+
 def run(
     source: TableSource,
     settings_file: FilePath | None,
     options: Settings,
     progress: bool,
-    outputs: Iterable[Path] = (),
-    saves_model: bool = False,
+    outputs: Outputs = Outputs(),  # noqa: B008
 ) -> Result:
-    """`link`, refusing before the work starts any of `outputs` that could not be written."""
     settings = gather_settings(settings_file, options)
-    method = choose_method(settings, saves_model)
+    method = choose_method(settings, outputs.model is not None)
+    examples = Path(settings["examples"]) if "examples" in settings else None
     with reporting(progress) as reporter, using_threads(settings.get("threads")):
-        tables = read_tables(source)
+        tables = read_tables(source, format=settings.get("format"), examples=examples)
         training = read_tables(settings["train"]) if method.learns and "train" in settings else []
         decisions = read_tables(settings["decisions"]) if "decisions" in settings else []
         inputs = [table.path for table in (*tables, *training, *decisions) if table.path]
-        inputs += [Path(path) for path in (settings_file, settings.get("model")) if path]
-        if isinstance(unread := settings.get("train"), str | Path) and not method.learns:
-            inputs.append(Path(unread))
-        check_outputs(outputs, inputs)
+        named = (settings_file, examples, settings.get("model"), settings.get("train"))
+        inputs += [Path(path) for path in named if isinstance(path, str | PathLike)]
+        outputs.check(tables, inputs, method)
+        for warning in (warning for table in tables for warning in table.warnings):
+            reporter.say(f"Warning: {warning}")
 
         everything = [*tables, *training]
         if not training and not any(settings.get("label") in t.frame.columns for t in tables):
@@ -103,9 +129,9 @@ def run(
         aligned = align_as_stated(tables, settings, everything)
         columns = list(aligned.column_roles)
         truth = find_column(settings["truth"], columns) if "truth" in settings else None
-        reporter.say(describe_roles(aligned.column_roles))
+        if not all(map(is_genealogy, tables)):
+            reporter.say(describe_roles(aligned.column_roles))
         reporter.stage("Cleaning")
-        records = encode(aligned, settings.get("day_first"))
         labelled = align_as_stated(training, settings, everything) if training else None
-        outcome = method.link(Job(aligned, records, labelled, decisions, truth, settings, reporter))
-    return Result(aligned, records, outcome.linkage, outcome.model, inputs, truth, outcome.notes)
+        job = Job(*prepare(aligned, settings), labelled, decisions, truth, settings, reporter)
+        return Result(job, method.link(job), inputs)

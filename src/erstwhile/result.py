@@ -1,60 +1,65 @@
 """What a linkage gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from erstwhile.dispatch import Job, Outcome
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
-from erstwhile.methods.default.model import Model
-from erstwhile.methods.default.storage import model_to_json
-from erstwhile.records.align import Aligned
-from erstwhile.records.encode import Records
-from erstwhile.records.roles import Role
-from erstwhile.resolve.confidence import Linkage
-from erstwhile.settings import FilePath
-from erstwhile.write.files import check_outputs, replacing
+from erstwhile.methods.default.storage import save_model
+from erstwhile.write.files import FilePath, Writer, write_all
 from erstwhile.write.people import pairs_table, people_table
+from erstwhile.write.reasons import explain_pair
+from erstwhile.write.review import check_tree_input, review_path, review_sheet, write_merged
 from erstwhile.write.summary import describe_changes
-from erstwhile.write.tables import check_table_path, write_table
+from erstwhile.write.tables import is_gedcom_path, table_writer
 
 
 @dataclass(repr=False, eq=False)
 class Result:
     """The people that `erstwhile.link` found. Print it for a summary."""
 
-    _aligned: Aligned
-    _records: Records
-    _linkage: Linkage
-    _model: Model | None
-    _inputs: list[Path] = field(default_factory=list)
-    _truth: str | None = None
-    _notes: Sequence[str] = ()
+    _job: Job
+    _outcome: Outcome
+    _inputs: Sequence[Path]
 
     @cached_property
     def table(self) -> pl.DataFrame:
         """Each input row, in input order, with `record_id`, `person_id` and `score`."""
-        return people_table(self._aligned, self._records, self._linkage)
+        return people_table(self._job.aligned, self._job.records, self._outcome.linkage)
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
         """`left_id`, `right_id` and `score` for each pair of records that came into question."""
-        return pairs_table(self._aligned, self._records, self._linkage)
+        return pairs_table(self._job.aligned, self._job.records, self._outcome.linkage)
 
     @property
     def roles(self) -> dict[str, str]:
         """The role that each input column was given."""
-        return {column: role.value for column, role in self._aligned.column_roles.items()}
+        return {column: role.value for column, role in self._job.aligned.column_roles.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What was odd in the input, but did not stop the run."""
+        return [warning for table in self._job.aligned.tables for warning in table.warnings]
 
     @property
     def estimated_precision(self) -> float | None:
         """The expected share of linked pairs that are right, or None if it cannot be told."""
-        false_share = self._linkage.false_share
+        false_share = self._outcome.linkage.false_share
         return None if false_share is None else 1 - false_share
+
+    def explain(self, left_id: str, right_id: str) -> str:
+        """Each piece of evidence on two records with its weight, the total, and any red flag."""
+        job = self._job
+        return explain_pair(
+            job.aligned, job.records, self._outcome.linkage, job.flags, (left_id, right_id)
+        )
 
     def write(
         self,
@@ -63,61 +68,50 @@ class Result:
         pairs: FilePath | None = None,
         model: FilePath | None = None,
         exact: bool = False,
-    ) -> int:
-        """Write the table, the pairs and the model: all of those named, or none.
+    ) -> str:
+        """Write the people, the pairs and the model: all of those named, or none.
 
-        Tables go to .csv, .tsv, .parquet or .xlsx, and the model to JSON. Returns the number of
-        cells that a spreadsheet would have run as formulas, and so were marked as text; `exact`
-        leaves them as they are.
+        Tables go to .csv, .tsv, .parquet or .xlsx, and the model to JSON. Trees and books can go
+        to .ged, merged, with a sheet of the doubtful matches beside it. In CSV, cells that a
+        spreadsheet would run as formulas are marked as text, unless `exact`. Returns a sentence
+        on what was written.
         """
-        named = {"table": out, "pairs": pairs, "model": model}
-        paths = {part: Path(path) for part, path in named.items() if path is not None}
-        for part in paths.keys() - {"model"}:
-            check_table_path(paths[part])
-        check_outputs(paths.values(), self._inputs)
-        neutralised = 0
-        with replacing(*paths.values()) as drafts:
-            for part, draft in zip(paths, drafts, strict=True):
-                if part != "model":
-                    neutralised += write_table(getattr(self, part), draft, exact=exact)
-                elif self._model is None:
-                    raise ErstwhileError("Only the default method has a model to save.")
-                else:
-                    draft.write_text(model_to_json(self._model), encoding="utf-8")
-        return neutralised
+        job, (linkage, learned, _) = self._job, self._outcome
+        writers: list[tuple[FilePath, Writer]] = []
+        if out is not None and is_gedcom_path(out):
+            check_tree_input(job.aligned.tables, job.flags is not None)
+            sheet, beside = (
+                review_sheet(job.aligned, job.records, linkage, job.flags),
+                review_path(Path(out)),
+            )
+            writers += [(out, partial(write_merged, job.aligned, job.records, linkage))]
+            writers += [table_writer(beside, sheet, exact)]
+        elif out is not None:
+            writers.append(table_writer(out, self.table, exact))
+        if pairs is not None:
+            writers.append(table_writer(pairs, self.pairs, exact))
+        if model is not None:
+            if learned is None:
+                raise ErstwhileError("Only the default method has a model to save.")
+            writers.append((model, partial(save_model, learned)))
+        return write_all(writers, self._inputs)
 
     def __repr__(self) -> str:
-        sizes = np.bincount(self._linkage.person)
+        job, linkage = self._job, self._outcome.linkage
+        sizes = np.bincount(linkage.person)
         records, people, repeated = sizes.sum(), (sizes > 0).sum(), (sizes > 1).sum()
         lines = [
             f"{records:,} {'record' if records == 1 else 'records'} of {people:,} "
             f"{'person' if people == 1 else 'people'}, {repeated:,} of them seen more than once."
         ]
-        if changes := describe_changes(self._records, self._linkage.person):
+        if changes := describe_changes(job.records, linkage.person):
             lines.append(f"Changed most often between a person's records: {changes}.")
-        lines += self._notes if self._model is None else self._describe_evidence()
-        if self._truth:
-            found = pl.DataFrame({"person_id": self._linkage.person})
-            found = found.with_columns(truth=self.table[self._truth].gather(self._records.rows))
-            precision, recall, f1 = (
-                evaluate(found, label="truth").select("precision", "recall", "f1").row(0)
-            )
+        lines += self._outcome.notes
+        if job.truth:
+            found = pl.DataFrame({"person_id": linkage.person})
+            found = found.with_columns(truth=self.table[job.truth].gather(job.records.rows))
+            scores = evaluate(found, label="truth").select("precision", "recall", "f1").row(0)
             lines.append(
-                f"Against {self._truth}: precision {precision:.4f}, "
-                f"recall {recall:.4f}, F1 {f1:.4f}."
+                "Against {}: precision {:.4f}, recall {:.4f}, F1 {:.4f}.".format(job.truth, *scores)
             )
         return "\n".join(lines)
-
-    def _describe_evidence(self) -> list[str]:
-        lines = []
-        if identifiers := [
-            column for column, role in self.roles.items() if role == Role.IDENTIFIER
-        ]:
-            lines.append(f"Used as strong but fallible evidence: {', '.join(identifiers)}.")
-        if self._linkage.false_share is None:
-            lines.append(
-                "The share of false links cannot be estimated: too few links to learn from."
-            )
-        else:
-            lines.append(f"Estimated share of false links: {self._linkage.false_share:.2%}.")
-        return lines

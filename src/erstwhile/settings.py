@@ -11,8 +11,7 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.read.tables import Table, TableSource
 from erstwhile.records.align import Aligned, align
 from erstwhile.records.roles import Role
-
-FilePath = str | os.PathLike[str]
+from erstwhile.write.files import FilePath as FilePath
 
 
 class Reading(TypedDict, total=False):
@@ -29,7 +28,10 @@ class Reading(TypedDict, total=False):
 class Settings(Reading, total=False):
     """Described in `erstwhile.link`."""
 
+    format: str
+    examples: FilePath
     method: str
+    odds: Mapping[str, Any]
     temporal: Mapping[str, Any]
     threshold: float
     one_per_source: bool
@@ -51,6 +53,9 @@ _SHAPES: dict[str, tuple[Any, str]] = {
     "day_first": (bool, "true or false"),
     "one_per_source": (bool, "true or false"),
     "method": (str, "the name of a method"),
+    "format": (str, "table, gedcom or book"),
+    "examples": (str | os.PathLike, "the name of a file"),
+    "odds": (Mapping, 'pairs such as {"multiplier": 4}'),
     "temporal": (Mapping, 'pairs such as {"unit": "year"}'),
     "threshold": (float | int, "a number between 0 and 1"),
     "threads": (int, "a whole number, 1 or more"),
@@ -58,8 +63,8 @@ _SHAPES: dict[str, tuple[Any, str]] = {
     "truth": (str, "the name of a column"),
     "model": (str | os.PathLike, "the name of a file"),
 }
-_TABLES = ("roles", "dates", "temporal")
-_FILES = ("decisions", "train", "model")
+_TABLES = ("roles", "dates", "odds", "temporal")
+_FILES = ("decisions", "train", "model", "examples")
 
 
 def gather_settings(path: FilePath | None, keywords: Mapping[str, Any]) -> Settings:

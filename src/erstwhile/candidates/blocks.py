@@ -12,9 +12,11 @@ from erstwhile.candidates.keys import MOST_KEYS, Keys
 from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order
 from erstwhile.records.coded import MISSING
 
-PATTERNS = 4 << MOST_KEYS
-"""A pair's pattern says which keys agree, and roughly how many are missing."""
 DEEPEST = 4
+DEPTH_UNIT = 4 << MOST_KEYS
+PATTERNS = DEEPEST * DEPTH_UNIT
+"""A pair's pattern says which keys agree, roughly how many are missing, and how many keys it took
+to make its block small, which shows how common its values are."""
 _ENTRIES_A_TASK = 20_000
 _NEIGHBOURS = 2
 
@@ -81,11 +83,10 @@ def _search(
     while waiting:
         waiting -= 1
         start, stop, path, last = blocks[waiting]
-        reach = stop - start
+        reach, depth = stop - start, 0
+        for key in range(MOST_KEYS):
+            depth += path >> key & 1
         if reach > largest:
-            depth = 0
-            for key in range(MOST_KEYS):
-                depth += path >> key & 1
             # A block that stays large is of near-identical records: each meets only the next few.
             reach = largest if depth == DEEPEST else 0
             first, top = waiting, stop
@@ -105,7 +106,7 @@ def _search(
         earlier_keys = (1 << last) - 1 & ~path
         for i in range(start, stop):
             for j in range(i + 1, min(i + 1 + reach, stop)):
-                pattern = _pattern(values, members[i], members[j])
+                pattern = _pattern(values, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
                 if pattern & earlier_keys == 0 and wanted[pattern]:
                     a, b = record[members[i]], record[members[j]]
                     if found < len(pairs):

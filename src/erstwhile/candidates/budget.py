@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from erstwhile.candidates.blocks import DEEPEST, PATTERNS, search_blocks
+from erstwhile.candidates.blocks import DEEPEST, DEPTH_UNIT, PATTERNS, search_blocks
 from erstwhile.candidates.keys import MOST_KEYS, choose_keys
 from erstwhile.candidates.pairs import Pairs, distinct_pairs
 from erstwhile.candidates.repeats import Repeats
@@ -18,6 +18,7 @@ from erstwhile.records.encode import Records
 
 Judge = Callable[[Pairs], Array]
 """The chance that each pair is one person."""
+
 
 _TRIALS = 100_000
 _PILOT_RECORDS = 25_000
@@ -98,10 +99,11 @@ def find_candidates(records: Records, repeats: Repeats, judge: Judge) -> Candida
 
 def _paying_paths(profit: Array) -> Array:
     """Marks each path of keys if the patterns that start with it are worth the search."""
-    left = np.arange(PATTERNS) % (1 << MOST_KEYS)
+    patterns = np.flatnonzero(profit)
+    left, profit = patterns % (1 << MOST_KEYS), profit[patterns]
     path, total = np.zeros_like(left), np.zeros(1 << MOST_KEYS)
-    for _ in range(DEEPEST):
-        key = left & -left
+    for depth in range(DEEPEST):
+        key = (left & -left) * (depth <= patterns // DEPTH_UNIT)
         path, left = path | key, left ^ key
         total += np.bincount(path, profit * (key > 0), len(total))
     return total >= 0

@@ -41,10 +41,15 @@ def choose_keys(records: Records, wanted: Array) -> Keys:
         key for own in in_threads(lambda f: _field_keys(records, f, codes), fields) for key in own
     ]
     chances = in_threads(_agreement_chance, keys)
-    order = [k for k in np.argsort(chances, kind="stable") if chances[k] < 0.3 or len(keys) < 4]
+    is_small = len(wanted) < 1_000
+    order = [
+        k
+        for k in np.argsort(chances, kind="stable")
+        if chances[k] < 0.3 or is_small or len(keys) < 4
+    ]
     order = order[:MOST_KEYS] or [int(np.argmin(chances))]
     roots = sum(chances[k] < _WEAKEST_ROOT for k in order)
-    roots = len(order) if len(wanted) < 1_000 else max(roots, 1)
+    roots = len(order) if is_small else max(roots, 1)
     columns = [keys[k] for k in order]
     values = np.full((len(record), MOST_KEYS), _UNUSED, np.int32)
     for part in spans(len(record), 8_192):

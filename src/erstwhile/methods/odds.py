@@ -114,7 +114,7 @@ class Odds:
 
     def _tempered(self, pairs: Pairs) -> tuple[Array, Array]:
         """Each kind's level, which for one of several parts is their least, and its weight."""
-        found = compare_pairs(self.data, *pairs)["level"]
+        found = compare_pairs(self.data, *pairs)["level"].astype(np.int64)
         words = levels.in_words(levels.TEXT_LEVELS)
         sameness = np.array([self.sameness.get(_ALSO.get(word, word), 0.0) for word in words])
         level = np.empty((len(found), len(self.kinds)), np.uint8)

@@ -138,10 +138,15 @@ class Mender:
     def _swallows_rows(self, record: bytes) -> bool:
         """Whether two stray quotes, such as ditto marks, have made one cell of whole rows."""
         lines = [line.split(self.separator) for line in record.splitlines() if line]
-        if self.separator == b"\t" and self.width > 3:
-            return sum(len(line) >= self.width for line in lines) > 1
-        whole_rows = len(lines) > 1 and all(len(line) == self.width for line in lines)
-        return whole_rows and (self.width > 3 or b'"' in lines[0])
+        if self.width <= 3:
+            whole_rows = len(lines) > 1 and all(len(line) == self.width for line in lines)
+            return whole_rows and b'"' in lines[0]
+        # Prose within a cell may have any number of commas, but seldom a tab.
+        is_tab = self.separator == b"\t"
+        return (
+            sum(len(line) >= self.width if is_tab else len(line) == self.width for line in lines)
+            > 1
+        )
 
     def _fits(self, cells: list[bytes]) -> bool:
         surplus = cells[self.width :] if len(cells) >= self.named_width else cells

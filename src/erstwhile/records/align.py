@@ -84,6 +84,8 @@ def align(
 
 
 def _by_role(table: Table, roles: Mapping[str, Role], date: str | None) -> pl.DataFrame:
+    if table.frame.is_empty():
+        raise ErstwhileError(f"{table.name} has no people in it: leave it out.")
     slots: dict[str, pl.Series] = {}
     for column, role in roles.items():
         if role == Role.IGNORE:

@@ -28,9 +28,9 @@ class Span(NamedTuple):
         return Span(*(part[rows] for part in self))
 
 
-def read_dates(values: pl.Series) -> pl.Series:
+def read_dates(values: pl.Series, day_first: bool | None = None) -> pl.Series:
     """Dates as `normalise_dates` writes them, from genealogists' spellings or from a table's."""
-    parts = parse_dates(values).parts
+    parts = parse_dates(values, day_first=day_first).parts
     plain = pl.concat_str(
         (
             pl.col(part).cast(pl.String).str.zfill(width)
@@ -44,14 +44,14 @@ def read_dates(values: pl.Series) -> pl.Series:
     return tabular.zip_with(is_numeric, normalise_dates(values).fill_null(tabular))
 
 
-def first_dates(values: pl.Series) -> pl.Series:
+def first_dates(values: pl.Series, day_first: bool | None = None) -> pl.Series:
     """The first of each list of dates."""
-    return read_dates(values.str.extract("^([^;]*)"))
+    return read_dates(values.str.extract("^([^;]*)"), day_first)
 
 
 def best_guess(dates: pl.Series) -> pl.Series:
     """An ISO date of some precision, or null where too little is known."""
-    start, end = (_text.str.extract(rf"^(\d+)\S*/(\d+)", end).cast(pl.Int32) for end in (1, 2))
+    start, end = (_text.str.extract(r"^(\d+)\S*/(\d+)", end).cast(pl.Int32) for end in (1, 2))
     middle = pl.when(end - start <= _WIDEST_GUESS).then(((start + end) // 2).cast(pl.String))
     return apply(dates, pl.coalesce(_text.str.extract(r"^(?:abt )?([\d-]+)$"), middle.str.zfill(4)))
 

@@ -86,8 +86,8 @@ def _named_rows(aligned: Aligned, role: Role) -> Array:
     found, start = [np.zeros((0, 2), np.int32)], 0
     for table in aligned.tables if role in aligned.text.columns else ():
         own = [c for c in table.frame.columns if aligned.column_roles[c] == Role.RECORD_ID]
-        named = aligned.text[role].slice(start, len(table.frame)).str.split(";")
-        named = named.to_frame("id").with_row_index().explode("id", empty_as_null=True).drop_nulls()
+        lists = aligned.text[role].slice(start, len(table.frame)).str.split(";")
+        named = lists.to_frame("id").with_row_index().explode("id", empty_as_null=True).drop_nulls()
         ids = Coded.of(as_text(table.frame[own[0]])) if own else None
         if ids is not None and len(ids.values) - 1 == len(table.frame):
             rows = positions(named["id"].str.strip_chars(), ids.values.drop_nulls())

@@ -14,6 +14,7 @@ from erstwhile.records.events import Span, best_guess, first_dates, span_of
 from erstwhile.records.kinship import Kinship, find_kinship
 from erstwhile.records.roles import Role
 from erstwhile.records.text import apply, tidy
+from erstwhile.records.timeline import observed_years
 
 _GENERATIONS = 40
 _SURE_OF_SEX = 0.95
@@ -24,7 +25,7 @@ class Personas:
     """Arrays have one entry for each input row."""
 
     aligned: Aligned
-    """With names, sex and birth filled in, and each relative's column as the words of their name."""
+    """With names, sex and birth filled in, and each relative as the words of their name."""
     kinship: Kinship
     sex: Array
     """0 for female and 1 for male where recorded or shown by a role, or else NaN."""
@@ -34,7 +35,8 @@ class Personas:
     """Others that the person was alive for."""
 
 
-def curate(aligned: Aligned, observed: Array) -> Personas:
+def curate(aligned: Aligned, day_first: bool | None) -> Personas:
+    observed = observed_years(aligned, day_first)
     text, kinship = aligned.text, find_kinship(aligned)
 
     def column(role: Role) -> Coded:
@@ -53,12 +55,10 @@ def curate(aligned: Aligned, observed: Array) -> Personas:
         .fill_null(kinship.sexes)
     )
     guessed_sex = sex.fill_null(_sex_of_namesakes(given, sex))
-    is_male = (guessed_sex == "M").fill_null(False).to_numpy()
-    father_pairs = kinship.parents[is_male[kinship.parents[:, 0]]]
-    mother_pairs = kinship.parents[
-        (guessed_sex == "F").fill_null(False).to_numpy()[kinship.parents[:, 0]]
-    ]
-    husbands = kinship.spouses[~is_male[kinship.spouses[:, 0]] & is_male[kinship.spouses[:, 1]]]
+    is_female = (guessed_sex == "F").fill_null(False).to_numpy()
+    by_mother = is_female[kinship.parents[:, 0]]
+    father_pairs, mother_pairs = kinship.parents[~by_mother], kinship.parents[by_mother]
+    husbands = kinship.spouses[is_female[kinship.spouses[:, 0]] & ~is_female[kinship.spouses[:, 1]]]
 
     family = _inherit(family, father_pairs)
     married = _words(column(Role.MARRIED_NAME)).list.concat(
@@ -84,7 +84,7 @@ def curate(aligned: Aligned, observed: Array) -> Personas:
     }
 
     born, christened, died, buried, wed = (
-        column(role).map(first_dates)
+        column(role).map(partial(first_dates, day_first=day_first))
         for role in (
             Role.BIRTH_DATE,
             Role.CHRISTENING_DATE,

@@ -13,6 +13,8 @@ from erstwhile.records.fields import Kind
 from erstwhile.records.kinship import Kinship
 from erstwhile.resolve.confidence import Linkage
 
+TREE_THRESHOLD = 0.9
+"""A wrong match harms a tree far more than a missed one."""
 _MOST_PASSES = 4
 _SURE = 0.9
 

@@ -3,11 +3,29 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from erstwhile.errors import ErstwhileError
+
+FilePath = str | os.PathLike[str]
+Writer = Callable[[Path], int | None]
+"""Writes one file, and may return how many cells it marked as text."""
+
+
+def write_all(writers: Sequence[tuple[FilePath, Writer]], inputs: Iterable[Path]) -> str:
+    """Write every file or none, and say what was written."""
+    paths = [Path(path) for path, _ in writers]
+    check_outputs(paths, inputs)
+    with replacing(*paths) as drafts:
+        marked = sum(write(draft) or 0 for (_, write), draft in zip(writers, drafts, strict=True))
+    return describe_written(paths, marked)
+
+
+def describe_written(paths: Sequence[Path], marked: int) -> str:
+    note = f" {marked:,} cells that a spreadsheet would run now start with ' (see --exact)."
+    return f"Wrote {', '.join(map(str, paths))}.{note if marked else ''}"
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

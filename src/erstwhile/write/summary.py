@@ -1,25 +1,39 @@
 """A run in a few words."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import YEAR_STEPS, Kind
 from erstwhile.records.groups import previous_records
 from erstwhile.records.roles import Role
+from erstwhile.resolve.confidence import Linkage
+from erstwhile.resolve.flags import RedFlags
 
 _MOST_CHANGES = 4
-_FIELD_NAMES = {Kind.GIVEN: "given name", Kind.MIDDLE: "middle name", Kind.FAMILY: "family name"}
+_UNTOLD = (Kind.FURTHER, Kind.NAME_LENGTH, Kind.EVENT, Kind.PARENT, Kind.RELATIVE)
+"""Fields whose values mostly differ in how much they say."""
+
+
+def field_label(name: str) -> str:
+    labels = {
+        "given": "given name",
+        "middle": "middle name",
+        "further": "further names",
+        "family": "family name",
+    }
+    return labels.get(name, name.rpartition(":")[2].replace("_", " "))
 
 
 def describe_roles(roles: Mapping[str, Role]) -> str:
     columns = defaultdict(list)
     for column, role in roles.items():
         columns[role].append(column if column.isprintable() else repr(column))
-    lines = [f"  {role:<12}{', '.join(columns[role])}" for role in Role if role in columns]
+    lines = [f"  {role:<17}{', '.join(columns[role])}" for role in Role if role in columns]
     return "\n".join(["Columns, by role (change one with --role COLUMN=ROLE):", *lines])
 
 
@@ -32,8 +46,28 @@ def describe_changes(records: Records, person: Array) -> str:
         before, after = codes[previous[later]], codes[later]
         least = YEAR_STEPS + 1 if field.kind == Kind.YEAR else 1
         changed = np.count_nonzero((np.abs(after - before) >= least) & (before >= 0) & (after >= 0))
-        if changed > len(later) / 200 and field.kind not in (Kind.FURTHER, Kind.NAME_LENGTH):
-            name = _FIELD_NAMES.get(field.kind, field.name.rpartition(":")[2].replace("_", " "))
-            shares[name] = changed / len(later)
+        if changed > len(later) / 200 and field.kind not in _UNTOLD:
+            shares[field_label(field.name)] = changed / len(later)
     most_first = sorted(shares, key=lambda name: -shares[name])[:_MOST_CHANGES]
     return ", ".join(f"{name} {shares[name]:.0%}" for name in most_first)
+
+
+def describe_confidence(roles: Mapping[str, Role], linkage: Linkage) -> Iterator[str]:
+    if identifiers := [column for column, role in roles.items() if role == Role.IDENTIFIER]:
+        yield f"Used as strong but fallible evidence: {', '.join(identifiers)}."
+    if linkage.false_share is None:
+        yield "The share of false links cannot be estimated: too few links to learn from."
+    else:
+        yield f"Estimated share of false links: {linkage.false_share:.2%}."
+
+
+def describe_flags(flags: RedFlags | None, linkage: Linkage) -> Iterator[str]:
+    if flags is None:
+        return
+    if linkage.refused and (refusals := Counter(flags.names(linkage.refused).tolist())):
+        counts = ", ".join(f"{flag} {count:,}" for flag, count in refusals.most_common())
+        yield f"Pairs refused by a red flag: {counts}."
+    previous = previous_records(linkage.person)
+    later = np.flatnonzero(previous >= 0).astype(np.int32)
+    if conflicts := np.count_nonzero(flags.outweighed(Pairs(previous[later], later))):
+        yield f"Links in which a serial number outweighed a conflict of dates: {conflicts:,}."

@@ -1,12 +1,14 @@
 """Write a table in the format that its path's suffix names."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.write.excel import write_workbook
+from erstwhile.write.files import FilePath, Writer
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (*_SEPARATORS, ".parquet", ".xlsx")
@@ -19,6 +21,15 @@ def check_table_path(path: Path) -> None:
         raise ErstwhileError(
             f"Cannot tell the format of {path}: end its name in one of {', '.join(_SUFFIXES)}."
         )
+
+
+def is_gedcom_path(path: FilePath) -> bool:
+    return Path(path).suffix.lower() == ".ged"
+
+
+def table_writer(path: FilePath, frame: pl.DataFrame, exact: bool) -> tuple[FilePath, Writer]:
+    check_table_path(Path(path))
+    return path, partial(write_table, frame, exact=exact)
 
 
 def write_table(frame: pl.DataFrame, path: Path, *, exact: bool = False) -> int:

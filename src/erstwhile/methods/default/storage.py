@@ -25,9 +25,9 @@ _VECTORS = {
 }
 
 
-def model_to_json(model: Model) -> str:
+def save_model(model: Model, path: Path) -> None:
     document = {"format": _FORMAT, "version": _VERSION, "fields": [*map(_to_json, model.fields)]}
-    return json.dumps(document, indent=1) + "\n"
+    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
 def _to_json(field: FieldModel) -> dict[str, Any]:
