@@ -9,7 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.tables import Table, TableSource, _expand, read_tables
+from erstwhile.read.tables import Table, TableSource, _expand, _file_names, read_tables
 from erstwhile.records.changes import count_changes, mark_changes, sightings
 from erstwhile.records.roles import Role
 from erstwhile.settings import (
@@ -96,14 +96,18 @@ def _reduce(
 
 def _put_aside(sources: Sequence[object], folder: Path) -> Iterator[Table]:
     """Copy each table to disk, and yield it without its rows."""
-    number = 0
+    number, names = 0, _file_names([each for each in sources if isinstance(each, Path)])
     for source in sources:
         tables = read_tables(source)  # type: ignore[arg-type]
         while tables:
             table = tables.pop(0)
             table.frame.write_parquet(folder / f"rows-{number}")
             pl.DataFrame(table.row_numbers).write_ipc(folder / f"numbers-{number}")
-            table = replace(table, frame=pl.DataFrame(schema=table.frame.schema), row_numbers=None)
+            name = table.name
+            if isinstance(source, Path):
+                name = name.replace(source.name, names[source], 1)
+            empty = pl.DataFrame(schema=table.frame.schema)
+            table = replace(table, name=name, frame=empty, row_numbers=None)
             number += 1
             yield table
 

@@ -54,7 +54,7 @@ def f_swoosh(
     features: Sequence[Feature],
     merge: Callable[[Any, Any], Any] = merge,
 ) -> list[Record]:
-    """R-Swoosh for records that match on any one feature, comparing no value in vain twice.
+    """R-Swoosh for records that match on any one feature, with caches that save comparisons.
 
     Matching must be reflexive and symmetric, and a merged record must keep the values of both.
     """
