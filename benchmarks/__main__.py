@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, personas, speed
+from benchmarks import accuracy, files, personas, speed
 
 PARTS = {
     "accuracy": accuracy.against_splink,
@@ -18,6 +18,7 @@ PARTS = {
     "speed": speed.against_splink,
     "personas": personas.accuracy,
     "persona-speed": personas.speed,
+    "file-speed": files.speed,
 }
 
 

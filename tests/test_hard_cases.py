@@ -56,6 +56,26 @@ CASES = {
         b,2015,Dmitriy,Volkonskiy,,M,1966-07-15,40 Kiln Rd,Ashby""",
         "ab",
     ),
+    "a wife under her husband's name": (
+        """a,2012,Mr Osric,Fallowes,,,,8 Tarn Rd,Ashby
+        b,2015,Mrs Osric,Fallowes,,,,8 Tarn Rd,Ashby""",
+        "a b",
+    ),
+    "homophones in Chinese": (
+        """a,2012,伟,李,,M,1980,3 Dock St,Ashby
+        b,2015,威,黎,,M,1980,71 Hill Rd,Selwick""",
+        "a b",
+    ),
+    "other digits": (
+        """a,2012,Rashid,Qureshi,,M,1990-04-05,3 Dock St,Ashby
+        b,2015,Rashid,Qureshi,,M,١٩٥٠-٠٢-٠٣,3 Dock St,Ashby""",
+        "a b",
+    ),
+    "placeholders": (
+        """a,2012,Baby Boy,Doe,,M,,Homeless,Ashby
+        b,2015,Baby Boy,Doe,,M,,Homeless,Ashby""",
+        "a b",
+    ),
     "fillers": (
         """a,2012,N/A,Unknown,,M,1900-01-01,REMOVED,Ashby
         b,2015,N/A,Unknown,,M,1900-01-01,REMOVED,Ashby""",

@@ -246,6 +246,7 @@ def test_only_the_near_certain_are_merged_until_the_user_decides(tmp_path):
     assert read_tables(tmp_path / "merged.ged")[0].frame.height == 2
     assert pl.read_csv(tmp_path / "merged.review.csv")["decision"].to_list() == ["same"]
     assert pl.read_csv(tmp_path / "merged.review-2.csv").is_empty()
+    assert len(people(erstwhile.link(trees, decisions=tmp_path / "merged.review*.csv"))) == 2
 
 
 def test_a_plain_table_cannot_be_written_as_a_tree(linked, tmp_path):
@@ -269,3 +270,20 @@ def test_shared_tree_cases(shared, tmp_path):
 def test_shared_civil_registers(shared):
     result = erstwhile.link(shared / "data" / "valipop" / "records.parquet", ignore=["entity_id"])
     assert erstwhile.evaluate(result.table, label="entity_id")["f1"][0] >= 0.97
+
+
+def test_a_shared_mother_does_not_fuse_twins():
+    rows = "name,dob,mother_name\nAda Quill,2010-02-03,Eve Quill\nBea Quill,2010-02-03,Eve Quill"
+    assert len(people(erstwhile.link(table(rows)))) == 2
+
+
+@pytest.mark.parametrize(
+    "births", [("", ""), ("3 MAR 1850", "3 MAR 1750"), ("1800", "1801")], ids=str
+)
+def test_a_name_with_little_else_is_left_for_review(tmp_path, births):
+    for side, born in zip("ab", births, strict=True):
+        person = f"0 @I1@ INDI\n1 NAME Ozias /Threlkeld/\n1 BIRT\n2 DATE {born}\n"
+        (tmp_path / f"{side}.ged").write_text(f"0 HEAD\n1 CHAR UTF-8\n{person}0 TRLR\n")
+    erstwhile.link([tmp_path / "a.ged", tmp_path / "b.ged"]).write(tmp_path / "merged.ged")
+    assert read_tables(tmp_path / "merged.ged")[0].frame.height == 2
+    assert pl.read_csv(tmp_path / "merged.review.csv").height == 1

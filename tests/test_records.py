@@ -24,6 +24,7 @@ def parsed(parser, text):
     ("text", "parts"),
     [
         ("Dr. Ann Marie O'Lee", {"given": "ANN", "middle": "MARIE", "family": "OLEE"}),
+        ("Mrs. Lee", {"given": "LEE", "sex": "F"}),
         ("Haskell Jr., Rod", {"given": "ROD", "family": "HASKELL", "suffix": "JR"}),
         ("LEE ANN M", {"given": "ANN", "middle": "M", "family": "LEE"}),
         ("João da Silva Neto", {"given": "JOAO", "family": "SILVA", "suffix": "III"}),
@@ -124,3 +125,15 @@ def test_a_second_name_counts_only_for_its_new_words():
     frame = table("full_name,nickname\nAna Rita Reis,Ana Reis\nRui Melo,Rui do Posto")
     alias = encode(align(read_tables(frame), {}, {}), None).fields[-1]
     assert alias.values.to_list() == ["POSTO"]
+
+
+def test_only_what_housemates_always_share_is_dropped(voters):
+    rarely = (pl.col("first_name").hash() % 8 == 0).cast(pl.Int8)
+    frame = voters.with_columns(
+        ward=pl.col("street").hash() % 9, veteran=rarely, nation=pl.lit("X")
+    )
+    roles = infer_roles(frame.with_columns(veteran_desc=pl.format("V{}", "veteran")), {})
+    assert [roles[c] for c in ("ward", "nation", "veteran_desc", "veteran")] == [
+        *["ignore"] * 3,
+        "evidence",
+    ]

@@ -110,7 +110,7 @@ def _link_by_default(job: Job) -> Outcome:
         )
     link = partial(
         link_records,
-        constraints=_constraints(job),
+        constraints=constraints_of(job),
         threshold=settings.get("threshold", TREE_THRESHOLD if records.are_trees else THRESHOLD),
         known=known,
         tell=job.reporter.stage,
@@ -131,8 +131,10 @@ def _link_by_default(job: Job) -> Outcome:
 def _link_by_odds(job: Job) -> Outcome:
     assert job.flags
     odds = Odds(job.records, OddsOptions.of(job.settings.get("odds", {})))
-    linkage = link_by_odds(job.records, odds, _constraints(job), job.flags)
+    linkage = link_by_odds(job.records, odds, constraints_of(job), job.flags)
     note = f"Threshold {odds.threshold:.1f}. The method odds cannot estimate its false links."
+    if np.isnan(linkage.score).all():
+        note += " No pair reached it: with few kinds of evidence, lower the odds multiplier."
     return Outcome(linkage, notes=[*describe_flags(job.flags, linkage), note])
 
 
@@ -158,7 +160,7 @@ def _taught(training: Aligned, settings: Settings) -> tuple[Records, str]:
     return prepare(training, settings)[1], label
 
 
-def _constraints(job: Job) -> Constraints:
+def constraints_of(job: Job) -> Constraints:
     records, one_per_source = job.records, job.settings.get("one_per_source")
     exclusive: Array | None = None
     if one_per_source and len(records.source_names) > 1:

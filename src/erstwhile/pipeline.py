@@ -115,7 +115,9 @@ def run(
     with reporting(progress) as reporter, using_threads(settings.get("threads")):
         tables = read_tables(source, format=settings.get("format"), examples=examples)
         training = read_tables(settings["train"]) if method.learns and "train" in settings else []
-        decisions = read_tables(settings["decisions"]) if "decisions" in settings else []
+        decisions = (
+            read_tables(settings["decisions"], may_be_empty=True) if "decisions" in settings else []
+        )
         inputs = [table.path for table in (*tables, *training, *decisions) if table.path]
         named = (settings_file, examples, settings.get("model"), settings.get("train"))
         inputs += [Path(path) for path in named if isinstance(path, str | PathLike)]

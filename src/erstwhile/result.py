@@ -8,14 +8,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from erstwhile.dispatch import Job, Outcome
+from erstwhile.dispatch import Job, Outcome, constraints_of
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
 from erstwhile.methods.default.storage import save_model
 from erstwhile.write.files import FilePath, Writer, write_all
 from erstwhile.write.people import pairs_table, people_table
 from erstwhile.write.reasons import explain_pair
-from erstwhile.write.review import check_tree_input, review_path, review_sheet, write_merged
+from erstwhile.write.review import (
+    certain_people,
+    check_tree_input,
+    review_path,
+    review_sheet,
+    write_merged,
+)
 from erstwhile.write.summary import describe_changes
 from erstwhile.write.tables import is_gedcom_path, table_writer
 
@@ -80,11 +86,12 @@ class Result:
         writers: list[tuple[FilePath, Writer]] = []
         if out is not None and is_gedcom_path(out):
             check_tree_input(job.aligned.tables, job.flags is not None)
+            merged = certain_people(linkage, constraints_of(job).together)
             sheet, beside = (
-                review_sheet(job.aligned, job.records, linkage, job.flags),
+                review_sheet(job.aligned, job.records, linkage, merged, job.flags),
                 review_path(Path(out)),
             )
-            writers += [(out, partial(write_merged, job.aligned, job.records, linkage))]
+            writers += [(out, partial(write_merged, job.aligned, job.records, merged))]
             writers += [table_writer(beside, sheet, exact)]
         elif out is not None:
             writers.append(table_writer(out, self.table, exact))
@@ -95,6 +102,10 @@ class Result:
                 raise ErstwhileError("Only the default method has a model to save.")
             writers.append((model, partial(save_model, learned)))
         return write_all(writers, self._inputs)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Lets a result stand for its table, as in `erstwhile.evaluate(result, ...)`."""
+        return self.table.__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
         job, linkage = self._job, self._outcome.linkage

@@ -9,7 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.tables import Table, TableSource, _expand, _file_names, read_tables
+from erstwhile.read.tables import Table, TableSource, expand_source, file_names, read_tables
 from erstwhile.records.changes import count_changes, mark_changes, sightings
 from erstwhile.records.roles import Role
 from erstwhile.settings import (
@@ -53,7 +53,7 @@ def changes(
     `erstwhile.link` does.
     """
     settings = reading_settings(reading, label)
-    sources = list(_expand(source))
+    sources = list(expand_source(source))
     if out is not None:
         check_table_path(Path(out))
         check_outputs([Path(out)], [each for each in sources if isinstance(each, Path)])
@@ -96,7 +96,7 @@ def _reduce(
 
 def _put_aside(sources: Sequence[object], folder: Path) -> Iterator[Table]:
     """Copy each table to disk, and yield it without its rows."""
-    number, names = 0, _file_names([each for each in sources if isinstance(each, Path)])
+    number, names = 0, file_names([each for each in sources if isinstance(each, Path)])
     for source in sources:
         tables = read_tables(source)  # type: ignore[arg-type]
         while tables:

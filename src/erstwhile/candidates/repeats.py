@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from erstwhile.kernels import Array, kernel, stable_order
+from erstwhile.records.align import REMOVED
 from erstwhile.records.encode import Records, mix
 from erstwhile.records.fields import YEAR_STEPS, Kind
 
@@ -18,7 +19,7 @@ class Repeats:
     searched: Array
     """The records that repeat no other."""
     surplus: Array
-    """Rows of (record, twin, twin): one of very many identical records, and two that stand in."""
+    """Rows of (record, twin, twin): one that is not compared, and two like it that stand in."""
 
     def pairs(self) -> Array:
         repeated = np.flatnonzero(self.following >= 0).astype(np.int32)
@@ -43,10 +44,17 @@ def find_repeats(records: Records, wave: Array) -> Repeats:
     place, length = np.arange(len(run)) - start, np.bincount(run)[run]
 
     is_surplus = (place >= _LONGEST_RUN // 2) & (length - place > _LONGEST_RUN // 2)
-    at = np.flatnonzero(is_surplus)
-    surplus = order[np.stack([at, start[at], start[at] + length[at] - 1], axis=1)]
+    twins = np.stack([start, start + length - 1], axis=1)
     # Identical records of one wave may be rivals, so each of them is searched.
     has_rivals = np.bincount(run, continues & (wave == np.roll(wave, 1)))[run] > 0
+    # A removed row stays in later snapshots, where it says nothing of its person's life then.
+    is_removed = np.char.endswith(records.source_names, REMOVED)[records.source[order]]
+    is_stale = continues & ~has_rivals & is_removed & np.roll(is_removed, 1)
+    twins[is_stale] = np.maximum.accumulate(np.where(is_stale, 0, np.arange(len(run))))[
+        is_stale, None
+    ]
+    is_surplus = np.where(is_removed & ~has_rivals, is_stale, is_surplus)
+    surplus = np.column_stack([order[is_surplus], order[twins[is_surplus]]])
     order, repeats = order[~is_surplus], (continues & ~has_rivals)[~is_surplus]
     following = np.full(len(records), -1, np.int32)
     following[order[:-1][repeats[1:]]] = order[repeats]

@@ -33,6 +33,8 @@ def _from_pandas(table: Any) -> pl.DataFrame:
 
 
 def _column(values: Any) -> pl.Series:
+    if values.dtype.name.startswith(("period", "interval")):
+        values = values.astype("string")
     try:
         return pl.Series(pl.from_pandas(values))
     except (ImportError, TypeError, ValueError, OverflowError):  # Mixed types, or no pyarrow.

@@ -53,7 +53,11 @@ class Table:
 
 
 def read_tables(
-    source: TableSource, *, format: str | None = None, examples: Path | None = None
+    source: TableSource,
+    *,
+    format: str | None = None,
+    examples: Path | None = None,
+    may_be_empty: bool = False,
 ) -> list[Table]:
     """Read every table of `source`, in order, each under a name of its own.
 
@@ -63,14 +67,14 @@ def read_tables(
     """
     if format not in (None, *FORMATS):
         raise ErstwhileError(f"There is no format {format!r}: choose {', '.join(FORMATS)}.")
-    sources = list(_expand(source))
+    sources = list(expand_source(source))
     if not sources:
         raise ErstwhileError("No input was given: name at least one file or table.")
-    names = _file_names([each for each in sources if isinstance(each, Path)])
+    names = file_names([each for each in sources if isinstance(each, Path)])
     tables: dict[str, Table] = {}
     for each in sources:
         for table in _read(each, names, format, examples):
-            _check(table)
+            _check(table, may_be_empty)
             name, copy = table.name, 1
             while name in tables:
                 copy += 1
@@ -79,12 +83,12 @@ def read_tables(
     return list(tables.values())
 
 
-def _expand(source: object) -> Iterator[object]:
+def expand_source(source: object) -> Iterator[object]:
     if isinstance(source, str | os.PathLike):
         yield from _find_files(Path(os.path.expanduser(source)))  # noqa: PTH111
     elif isinstance(source, Sequence) and not isinstance(source, bytes):
         for each in source:
-            yield from _expand(each)
+            yield from expand_source(each)
     else:
         yield source
 
@@ -108,7 +112,7 @@ def _find_files(path: Path) -> list[Path]:
     return files
 
 
-def _file_names(paths: list[Path]) -> dict[Path, str]:
+def file_names(paths: list[Path]) -> dict[Path, str]:
     """Each file's name, with its folder where two files share a name."""
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
@@ -143,8 +147,8 @@ def _read_document(document: Document, name: str, examples: Path | None) -> Tabl
     return read_book(decode_text(document.data, name), name, examples)
 
 
-def _check(table: Table) -> None:
-    if table.frame.is_empty() and not table.gedcom:
+def _check(table: Table, may_be_empty: bool) -> None:
+    if table.frame.is_empty() and not (table.gedcom or may_be_empty):
         raise ErstwhileError(f"{table.name} has no rows: give a table with a header and records.")
     check_column_count(table.name, table.frame.width)
     if overlong := find_overlong_cell(table.frame):

@@ -10,10 +10,20 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.read.personas import PERSONA_COLUMNS
 from erstwhile.read.tables import Table
 from erstwhile.records.dates import date_in_name
-from erstwhile.records.roles import JOINED, KINSHIP, REPEATABLE, Role, header_words, infer_roles
+from erstwhile.records.roles import (
+    JOINED,
+    KINSHIP,
+    REPEATABLE,
+    Role,
+    header_words,
+    infer_roles,
+    is_removed,
+)
 from erstwhile.records.text import as_text
 
-_FRAMING = {Role.RECORD_ID, Role.OBSERVED, Role.SOURCE}
+REMOVED, _STANDING = " (removed)", " (standing)"
+"""The ends of the names of sources. At each date, the removed rows sort first."""
+_FRAMING = {Role.RECORD_ID, Role.OBSERVED, Role.SOURCE, Role.STATUS}
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,8 @@ def align(
             frame if Role.SOURCE in frame.columns else frame.with_columns(source=pl.lit(table.name))
             for table, frame in zip(tables, frames, strict=True)
         ]
-    text = pl.concat(frames, how="diagonal", rechunk=True)
+    frames = _with_one_birth_place(frames)
+    text = _with_removed_apart(pl.concat(frames, how="diagonal", rechunk=True))
     if missing:
         fillers = [str(value).strip().upper() for value in missing]
         is_filler = pl.all().str.strip_chars().str.to_uppercase().is_in(fillers)
@@ -117,6 +128,30 @@ def nothing_to_compare(tables: Sequence[Table]) -> ErstwhileError:
         f"{', '.join(table.name for table in tables)}: no column describes a person. "
         "Check the header row, or name one with --role COLUMN=ROLE."
     )
+
+
+def _with_one_birth_place(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Where no table has two places of birth, theirs are one field, whatever the headers."""
+    slots = [
+        [slot for slot in frame.columns if slot.startswith(Role.BIRTH_PLACE)] for frame in frames
+    ]
+    if max(map(len, slots)) > 1:
+        return frames
+    return [
+        frame.rename(dict.fromkeys(own, "birth_place:birth_place"))
+        for frame, own in zip(frames, slots, strict=True)
+    ]
+
+
+def _with_removed_apart(text: pl.DataFrame) -> pl.DataFrame:
+    """Removed rows are a source of their own: someone may have one beside a current row."""
+    if Role.STATUS not in text.columns or not is_removed(text[Role.STATUS]).any():
+        return text.drop(Role.STATUS, strict=False)
+    source = pl.col(Role.SOURCE).fill_null("") if Role.SOURCE in text.columns else pl.lit("")
+    apart = source + pl.when(is_removed(text[Role.STATUS])).then(pl.lit(REMOVED)).otherwise(
+        pl.lit(_STANDING)
+    )
+    return text.with_columns(source=apart).drop(Role.STATUS)
 
 
 def _are_dated_apart(frames: Sequence[pl.DataFrame]) -> bool:

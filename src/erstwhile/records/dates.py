@@ -53,7 +53,12 @@ def parse_dates(
     follow `day_first` or, without it, the order that most such dates in the column have.
     A two-digit year gets the last century that keeps it at or before `latest_year`.
     """
-    fields = _fields(values)
+    # Other scripts' digits and marks, as in 1980年2月3日.
+    digits = (
+        values.str.extract_all(r"[\d--[0-9]]").explode(empty_as_null=True).drop_nulls().unique()
+    )
+    marks = {"年": "-", "月": "-", "日": ""} | {digit: str(int(digit)) for digit in digits}
+    fields = _fields(values.str.replace_many(marks))
     first, second = pl.col("first"), pl.col("second")
     only_day_first = first.is_between(13, 31) & second.is_between(1, 12)
     only_month_first = second.is_between(13, 31) & first.is_between(1, 12)

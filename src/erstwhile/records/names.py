@@ -9,7 +9,11 @@ from erstwhile.records.text import apply, clean, tidy
 
 _TITLES = (
     "MR|MRS|MS|MISS|MX|DR|REV|HON|SIR|DAME|LADY|LORD|PROF|CAPT|COL|GEN|LT|SGT|MAJ|MME|MLLE|ESQ|PHD"
-    "|DDS|UNKNOWN"
+    "|DDS|UNKNOWN|FNU|LNU|BABY (BOY|GIRL)|CURRENT|RESIDENT|OCCUPANT"
+)
+"""Titles, and words that stand where a name is not known."""
+_SEXES_OF_TITLES = dict.fromkeys(["MR", "SIR"], "M") | dict.fromkeys(
+    ["MRS", "MS", "MISS", "MME", "MLLE"], "F"
 )
 _SUFFIXES = {
     "JR": "JR", "JNR": "JR", "JUNIOR": "JR", "II": "JR", "2ND": "JR", "FILHO": "JR",
@@ -28,8 +32,9 @@ _JOINED_PARTICLES = "VAN DE[RN]|VAN|VON|MC|MAC|ST|LA|LE|DEL|DELLA|DI|DU|TER|TEN"
 _SEXES = {
     **dict.fromkeys(["F", "FEMALE", "W", "WOMAN", "GIRL", "FEMININO", "FEMENINO", "FEMININ"], "F"),
     **dict.fromkeys(["FEMME", "MUJER", "WEIBLICH", "V", "VROUW", "K", "KVINNA", "KVINDE"], "F"),
+    **dict.fromkeys(["ZH", "ZHEN", "ZHENSKIY"], "F"),
     **dict.fromkeys(["M", "MALE", "MAN", "BOY", "MASCULINO", "MASCULIN", "HOMME", "HOMBRE"], "M"),
-    **dict.fromkeys(["MANNLICH", "MAND"], "M"),
+    **dict.fromkeys(["MANNLICH", "MAND", "MUZH", "MUZHSKOY"], "M"),
 }
 _text = pl.first()
 
@@ -49,7 +54,7 @@ def is_given_name(words: pl.Series) -> pl.Series:
 
 def clean_sex(values: pl.Series) -> pl.Series:
     """`F` or `M` where the word is known. Other codes stay as they are, but for `U`."""
-    return clean(values).replace({**_SEXES, "U": None, "9": None})
+    return clean(values.replace({"男": "M", "女": "F"})).replace({**_SEXES, "U": None, "9": None})
 
 
 def without_placeholders(values: pl.Series, *, given: bool = False) -> pl.Series:
@@ -62,15 +67,35 @@ def clean_suffix(values: pl.Series) -> pl.Series:
     return clean(values).replace_strict(_SUFFIXES, default=None, return_dtype=pl.String)
 
 
-def _without_suffix(values: pl.Series, keep: str = "") -> tuple[pl.Series, pl.Series]:
-    text = apply(
-        clean(values, keep=keep, is_name=True),
-        tidy(_text.str.replace_all(rf"\b({_TITLES})\b| (MD|M D|REP|SEN)$", "")),
-    )
+def _bare(values: pl.Series, keep: str = "") -> tuple[pl.Series, dict[str, pl.Series]]:
+    """The name without titles or suffix, and the suffix and sex that those show."""
+    text = clean(_homophones_apart(values), keep=keep, is_name=True)
+    title = text.str.extract(rf"\b({'|'.join(_SEXES_OF_TITLES)})\b")
+    sex = title.replace_strict(_SEXES_OF_TITLES, default=None, return_dtype=pl.String)
+    text = apply(text, tidy(_text.str.replace_all(rf"\b({_TITLES})\b| (MD|M D|REP|SEN)$", "")))
     short = text.str.contains(rf"\b({'|'.join(_CONTRACTIONS)})\b").arg_true()
     words = text.gather(short).str.split(" ").list.eval(pl.element().replace(_CONTRACTIONS))
     text = text.scatter(short, words.list.join(" "))
-    return text.str.replace_all(_SUFFIX, ""), clean_suffix(text.str.extract(_SUFFIX))
+    suffix = clean_suffix(text.str.extract(_SUFFIX))
+    return text.str.replace_all(_SUFFIX, ""), {"suffix": suffix, "sex": sex}
+
+
+def _homophones_apart(values: pl.Series) -> pl.Series:
+    """Chinese names that sound like another in the column are spelt by their code points."""
+    rows = values.str.contains(r"\p{Han}").arg_true()
+    names = pl.DataFrame(
+        {"row": rows, "han": values.gather(rows), "sound": clean(values.gather(rows))}
+    )
+    names = names.filter(pl.col("han").str.replace_all(r"\P{Han}", "").n_unique().over("sound") > 1)
+    spellings = {
+        letter: "".join(chr(ord("A") + ord(letter) * 7919 // 26**place % 26) for place in range(5))
+        for letter in set().union(*names["han"].str.extract_all(r"\p{Han}"))
+    }
+    return (
+        values.clone().scatter(names["row"], names["han"].str.replace_many(spellings))
+        if spellings
+        else values
+    )
 
 
 def _without_particles(text: pl.Series) -> pl.Series:
@@ -93,29 +118,29 @@ def _middle_names(text: pl.Series) -> dict[str, pl.Series]:
 
 
 def parse_given(values: pl.Series) -> dict[str, pl.Series]:
-    text, suffix = _without_suffix(values)
-    return {**_first_and_rest(text), "suffix": suffix}
+    text, shown = _bare(values)
+    return {**_first_and_rest(text), **shown}
 
 
 def parse_middle(values: pl.Series) -> dict[str, pl.Series]:
-    text, suffix = _without_suffix(values)
-    return {**_middle_names(text), "suffix": suffix}
+    text, shown = _bare(values)
+    return {**_middle_names(text), **shown}
 
 
 def parse_family(values: pl.Series) -> dict[str, pl.Series]:
-    text, suffix = _without_suffix(values)
-    return {"family": _family(text), "suffix": suffix}
+    text, shown = _bare(values)
+    return {"family": _family(text), **shown}
 
 
 def name_words(values: pl.Series) -> pl.Series:
     """The words of a name, without titles, suffixes or particles."""
-    return _without_particles(_without_suffix(values)[0]).str.split(" ")
+    return _without_particles(_bare(values)[0]).str.split(" ")
 
 
 def parse_whole(values: pl.Series) -> dict[str, pl.Series]:
     """Split names such as `Lee, Ann Marie`, `Ann Marie Lee Jr.` and `LEE ANN M`."""
     east_asian = r"^\s*([\p{Han}\p{Hangul}]+?)\s*([\p{Han}\p{Hangul}]{1,2})\s*$"
-    text, suffix = _without_suffix(values.str.replace(east_asian, "$1,$2"), keep=",")
+    text, shown = _bare(values.str.replace(east_asian, "$1,$2"), keep=",")
     text = text.str.strip_chars(" ,")
     surname = rf"(?:(?:{_JOINED_PARTICLES}|{_DROPPED_PARTICLES}) )*\S+"
     family_first = _text.str.contains(r"^\S\S+ \S\S+( \S)+$") | _family_comes_first(text)
@@ -132,7 +157,7 @@ def parse_whole(values: pl.Series) -> dict[str, pl.Series]:
     # A lone word is a family name, unless it is a known given name.
     lone = rest.is_null() & is_given_name(family).fill_null(False)
     family, rest = family.zip_with(~lone, rest), family.zip_with(lone, rest)
-    return {**_first_and_rest(rest), "family": _family(family), "suffix": suffix}
+    return {**_first_and_rest(rest), "family": _family(family), **shown}
 
 
 def _family_comes_first(text: pl.Series) -> bool:

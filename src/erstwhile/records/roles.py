@@ -1,7 +1,7 @@
 """What each column of a table means, judged from its header and then its contents."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 
 import polars as pl
@@ -10,6 +10,7 @@ from anyascii import anyascii
 from erstwhile.records.dates import parse_dates
 from erstwhile.records.names import clean_sex, clean_suffix, is_given_name
 from erstwhile.records.places import STREET_TYPES
+from erstwhile.records.redundancy import redundant_columns
 from erstwhile.records.text import as_text, clean
 
 
@@ -17,6 +18,7 @@ class Role(StrEnum):
     RECORD_ID = "record_id"
     OBSERVED = "observed"
     SOURCE = "source"
+    STATUS = "status"
     GIVEN = "given"
     MIDDLE = "middle"
     FAMILY = "family"
@@ -80,7 +82,7 @@ _RELATIVES = {
 _HEADERS = {
     Role.RECORD_ID: "(record|rec|row|unique|line|entry)(id|no|num|number|key)|id|uid|histid",
     Role.BIRTH_DATE: f"dob|bdate|birthday|born|{_BIRTH}(date|dt|datum)"
-    f"|(date|dt|data|fecha)(of|de)?{_BIRTH}",
+    f"|(date|dt|data|fecha)(of|de)?{_BIRTH}|datarozhdeniya|chushengriqi",
     Role.BIRTH_YEAR: f"yob|byear|{_BIRTH}(year|yr|jahr|jaar)|(year|yr|ano|annee)(of|de)?{_BIRTH}",
     Role.BIRTH_PLACE: f"bpld?|pob|{_BIRTH}{_AREA}|{_AREA}(of|de)?{_BIRTH}",
     Role.AGE: "age|ageyears|ageinyears|ageat.*|birthage|idade|edad|alter|leeftijd",
@@ -88,19 +90,22 @@ _HEADERS = {
     "|election|event|asof|visit|enumeration|report)(date|dt|year|on|at)|observed|snapshot|asof"
     "|date|year|dateobserved|cycle|timestamp|datum|jahr|annee|fecha|ano",
     Role.SOURCE: "source|(source|data)(name|file|dataset|set|source|system)|dataset|fonte|quelle",
+    Role.STATUS: "(registration)?status",
     Role.GIVEN: "(first|given|fore|christian|frst)(names?|nm)|first|given|fname"
-    "|name(first|frst|given)|prenoms?|vorname|voornaam|nombres|primeironome|fornavn",
-    Role.MIDDLE: "(middle|midl|mid|second)(names?|nm|initial|init)|middle|mname|mi|namemiddle",
+    "|name(first|frst|given)|prenoms?|vorname|voornaam|nombres|primeironome|fornavn|imya",
+    Role.MIDDLE: "(middle|midl|mid|second)(names?|nm|initial|init)|middle|mname|mi|namemiddle"
+    "|otchestvo",
     Role.FAMILY: "(last|family|sur)(name|nm)|last|family|lname|name(last|family)|nachname"
-    "|familienname|achternaam|apellidos?|sobrenome|cognome|nomdefamille|etternavn",
-    Role.NAME: "(full|whole|complete)?name|nome|nom|nombre|naam|navn|(nome|nombre|nom)completo?",
+    "|familienname|achternaam|apellidos?|sobrenome|cognome|nomdefamille|etternavn|familiya",
+    Role.NAME: "(full|whole|complete)?name|nome|nom|nombre|naam|navn|(nome|nombre|nom)completo?"
+    "|fio|xingming",
     Role.ALIAS: "(nick|ballot|preferred|display|other|maiden|birth|former|previous)(sur)?names?"
     "|alias|aka|knownas|nee",
     Role.SUFFIX: "(name)?(suffix|sufx)",
-    Role.SEX: "sex|gender|sexo|sexe|geschlecht|geslacht|genero",
+    Role.SEX: "sex|gender|sexo|sexe|geschlecht|geslacht|genero|pol|xingbie",
     Role.UNIT: "(unit|apt|apartment|flat)(no|num|number)?|(street|address|addr)(line)?2",
     Role.STREET: "(street|address|addr|streetaddress)(line)?1?|(house|street)(no|num|number|name)"
-    "|street(dir|type|sufx)|halfcode|endereco|direccion|adresse|strasse|adres|rue",
+    "|street(dir|type|sufx)|halfcode|endereco|direccion|adresse|strasse|adres|rue|dizhi",
     Role.POSTCODE: "zip(code)?5?|postal(code)?|postcode.*|cep|plz|codepostal|codigopostal",
     Role.CITY: "city|town|village|suburb|locality|municipality|cidade|ciudad|ville|stadt|ort",
     Role.COUNTY: "county",
@@ -122,13 +127,20 @@ _HEADERS = {
     Role.HOUSEHOLD: "(household|hh|dwelling|event|certificate)(id|no|number)|household",
     Role.RELATION: "relate|relation(ship)?(tohead)?",
     Role.SERIAL: "serial",
-    Role.PLACE: ".*(place|parish|township|residence|location)",
+    Role.PLACE: ".*(place|parish|residence|location)",
     Role.IGNORE: "(erstwhile)*score",
 }  # fmt: skip
 # Words around a header that do not change what it means, as in `res_city_desc`.
 _PREFIXES = "res|residential|residence|home|current|voter|patient|member|customer|person|cand"
 _POSTFIXES = "desc|description|cd|code|lbl|label|name|text"
+_REMOVED = "r|removed|cancell?ed|purged"
+_STATUSES = rf"(?i)^\s*({_REMOVED}|[aids]|active|inactive|denied|temporary)\s*$"
 _SAMPLE_SIZE = 2_000
+
+
+def is_removed(status: pl.Series) -> pl.Series:
+    """Marks the rows that a register keeps of people who have left it."""
+    return status.str.contains(rf"(?i)^\s*({_REMOVED})\s*$").fill_null(False)
 
 
 def header_words(column: str) -> list[str]:
@@ -157,11 +169,15 @@ def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Ro
     for column in frame.columns:
         if column not in roles:
             claim(
-                column, Role.IGNORE if frame[column].is_null().all() else role_from_header(column)
+                column,
+                Role.IGNORE
+                if frame[column].null_count() == len(frame)
+                else role_from_header(column),
             )
     _settle_name_columns(roles, stated)
-    _settle_kinship_columns(frame, roles, stated)
+    _settle_by_contents(frame, roles, stated)
 
+    roles |= dict.fromkeys(_redundant(frame, roles), Role.IGNORE)
     samples = {column: _sample(frame[column]) for column in frame.columns if column not in roles}
     for column, role in _date_roles(frame, samples, set(roles.values())).items():
         claim(column, role)
@@ -185,15 +201,44 @@ def _other_names(
         return
     rows = frame.filter(as_text(frame[names[0]]).hash() % (len(frame) // _SAMPLE_SIZE + 1) == 0)
     words = rows.select(
-        clean(as_text(rows[c])).str.extract_all(r"[A-Z]{3,}").fill_null([]) for c in names + columns
+        clean(as_text(rows[c])).str.extract_all(r"[A-Z]{3,}").fill_null([]).alias(f"{i}")
+        for i, c in enumerate(names + columns)
     )
     own = words.select(pl.concat_list(pl.nth(range(len(names))))).to_series()
-    for column in columns:
-        if _mostly(words[column].list.set_intersection(own).list.len() > 0, 0.5):
+    for i, column in enumerate(columns, len(names)):
+        if _mostly(words[:, i].list.set_intersection(own).list.len() > 0, 0.5):
             yield column
 
 
-def _settle_kinship_columns(
+def _redundant(frame: pl.DataFrame, roles: Mapping[str, Role]) -> list[str]:
+    def having(*wanted: Role) -> list[str]:
+        return [column for column, role in roles.items() if role in wanted]
+
+    home = {
+        "street": having(Role.STREET),
+        "address": having(Role.UNIT, Role.POSTCODE, Role.CITY, Role.OBSERVED),
+        "person": having(Role.GIVEN, Role.NAME),
+    }
+    doubted = [column for column in frame.columns if column not in roles]
+    return redundant_columns(frame, doubted, having(*set(Role) - {Role.IGNORE}), home)
+
+
+def _are_names(sample: pl.Series) -> bool:
+    """Not a count of children, or a yes or no."""
+    return _mostly(
+        sample.str.contains(r"\p{L}{2}") & ~sample.str.contains("(?i)^(yes|no|true|false)$"), 0.5
+    )
+
+
+# What a column must hold for its header to be believed.
+_CONTENTS: dict[Role, Callable[[pl.Series], bool]] = {
+    **dict.fromkeys(RELATIVES, _are_names),
+    Role.STATUS: lambda sample: _mostly(sample.str.contains(_STATUSES)),
+    Role.BIRTH_DATE: lambda sample: bool(sample.str.contains(r"\d").any()),
+}
+
+
+def _settle_by_contents(
     frame: pl.DataFrame, roles: dict[str, Role], stated: Mapping[str, Role]
 ) -> None:
     for column, role in roles.items():
@@ -201,10 +246,10 @@ def _settle_kinship_columns(
             continue
         if role == Role.SERIAL and Role.RELATION in roles.values():
             roles[column] = Role.HOUSEHOLD  # as in census extracts
-        elif role in RELATIVES and not _mostly(
-            _sample(frame[column]).str.contains(r"\p{L}{4}"), 0.5
-        ):
-            roles[column] = Role.EVIDENCE  # a count of children, or a yes or no
+        elif role in _CONTENTS and not _CONTENTS[role](_sample(frame[column])):
+            roles[column] = Role.EVIDENCE
+    if "action" in frame.columns and as_text(frame["action"]).is_in(["add", "update"]).all():
+        roles.setdefault("action", Role.IGNORE)  # `changes` wrote it, from the true identities
     if "inferred" in frame.columns:  # where a book's mentions stand is no evidence
         roles |= {
             c: Role.IGNORE
@@ -252,12 +297,15 @@ def _date_roles(
             continue
         spread = (years.quantile(0.95) or 0) - (years.quantile(0.05) or 0)
         is_year = _mostly(sample.str.len_bytes() == 4)
+        is_full = frame[column].null_count() < 0.02 * len(frame)
         is_clumped = _mostly(sample == sample.mode().min(), 0.3)
         if len(distinct) > 30 and spread > 25 and not has_birth and not is_clumped:
             roles[column] = Role.BIRTH_YEAR if is_year else Role.BIRTH_DATE
-        elif len(distinct) <= min(60, len(sample) / 2) or _mostly(
-            frame[column].is_not_null(), 0.98
+        elif (
+            not has_birth and not is_year and len(distinct) > len(sample) / 5 and len(sample) <= 150
         ):
+            roles[column] = Role.BIRTH_DATE  # a few rows' dates, seldom the same
+        elif len(distinct) <= min(60, len(sample) / 2) or is_full:
             roles[column] = Role.OBSERVED
     return roles
 

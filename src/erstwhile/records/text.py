@@ -7,6 +7,7 @@ _FILLERS = (
     "UNKNOWN|UNK|UNKN|NOT (KNOWN|GIVEN|STATED|AVAILABLE|APPLICABLE|RECORDED|PROVIDED)|NONE|N A"
     "|MISSING|REMOVED|REDACTED|WITHHELD|CONFIDENTIAL|ILLEGIBLE|UNNAMED|NO NAME|NMN|NMI|FNU|LNU"
     "|NO MIDDLE NAME|TBD|X{3,}|UNBEKANNT|INCONNUE?|DESCONOCID[OA]|DESCONHECID[OA]|ONBEKEND"
+    "|HOMELESS|GENERAL DELIVERY|NO FIXED (ABODE|ADDRESS)"
 )
 # Fillers elsewhere, but real as names.
 _NAME_LIKE_FILLERS = "NULL|NA|NAN|NIL|BLANK|0{3,}|9{5,}"
@@ -54,6 +55,7 @@ def clean_list(values: pl.Series) -> pl.Series:
 
 def as_text(column: pl.Series) -> pl.Series:
     """A column of any type as its user would write it."""
+    column = column.rename("")  # Polars would take a header such as ^a$ for a pattern
     if isinstance(column.dtype, pl.List | pl.Array):
         return column.cast(pl.List(pl.String)).list.join(";")
     if column.dtype.is_float():

@@ -118,7 +118,9 @@ def _sample(
     weight, kin = weigh_pairs(learner.data, learner.scorer(), near)
     is_telling = (weight > _WORTH_LEARNING) | (kin > _LEAST_KIN_ODDS)
     if rule:
-        is_telling[is_telling] = ~rule(near.where(is_telling))
+        # Those that are plainly two people stay, as examples of kin.
+        is_likely = weight > -2
+        is_telling[is_likely] &= ~rule(near.where(is_likely))
     return draw_sample(is_chosen, near.where(best_of(near, weight, is_telling)))
 
 
@@ -136,9 +138,10 @@ def _learn(learner: Learner, sample: Sample) -> Learner:
 
 
 def _with_surplus(linkage: Linkage, repeats: Repeats, constraints: Constraints) -> Linkage:
-    """The surplus of very many identical records go where those that stood in for them went."""
+    """Surplus repeats go where those that stood in for them went."""
     record, first, last = repeats.surplus.T
     follows = (linkage.person[first] == linkage.person[last]) & constraints.is_free()[record]
     record, last = record[follows], last[follows]
+    linkage.score[last] = np.nan_to_num(linkage.score[last], nan=1.0)
     linkage.person[record], linkage.score[record] = linkage.person[last], linkage.score[last]
     return linkage

@@ -13,12 +13,18 @@ from erstwhile.kernels import Array
 from erstwhile.read.tables import Table, read_tables
 from erstwhile.records.align import Aligned, is_genealogy
 from erstwhile.records.encode import Records
+from erstwhile.records.fields import NAME_PARTS
+from erstwhile.records.groups import components
 from erstwhile.records.roles import Role
 from erstwhile.resolve.confidence import Linkage
 from erstwhile.resolve.flags import RedFlags
 from erstwhile.write.reasons import pieces
 
 _WORTH_REVIEW = 0.05
+_LEAST_CORROBORATION = 4.0
+_NO_CORROBORATION = (
+    *NAME_PARTS, "given names", "name_length", "suffix", "sex", "prior odds", "kinship",
+)  # fmt: skip
 _SIDE_BY_SIDE = (
     Role.NAME, Role.GIVEN, Role.FAMILY, Role.BIRTH_DATE, Role.DEATH_DATE,
     Role.FATHER, Role.MOTHER, Role.SPOUSE,
@@ -33,10 +39,10 @@ def check_tree_input(tables: Sequence[Table], has_flags: bool) -> None:
         )
 
 
-def write_merged(aligned: Aligned, records: Records, linkage: Linkage, path: Path) -> None:
+def write_merged(aligned: Aligned, records: Records, merged: Array, path: Path) -> None:
     from erstwhile.write.gedcom import write_gedcom
 
-    write_gedcom(aligned.tables, _certain_people(linkage)[np.argsort(records.rows)], path)
+    write_gedcom(aligned.tables, merged[np.argsort(records.rows)], path)
 
 
 def review_path(tree: Path) -> Path:
@@ -46,25 +52,35 @@ def review_path(tree: Path) -> Path:
 
 
 def _is_marked(sheet: Path) -> bool:
-    if not sheet.exists() or sheet.read_bytes().strip().count(b"\n") == 0:
+    if not sheet.exists():
         return False
     try:
-        return not read_tables(sheet)[0].frame["decision"].is_null().all()
+        return not read_tables(sheet, may_be_empty=True)[0].frame["decision"].is_null().all()
     except (ErstwhileError, pl.exceptions.ColumnNotFoundError):
         return True
 
 
-def _certain_people(linkage: Linkage) -> Array:
-    """The people, with each record that is less than near certain left alone."""
-    alone = np.arange(len(linkage.person)) + len(linkage.person)
-    return np.where(linkage.score >= linkage.certain, linkage.person, alone)
+def certain_people(linkage: Linkage, decided: Array) -> Array:
+    """The people who are near certain, or `decided` by the user.
+
+    Names alone are never enough, however rare: dates, places or relatives must bear them out.
+    """
+    a, b = linkage.pairs
+    is_sure = linkage.score >= linkage.certain
+    pairs = linkage.pairs.where((linkage.person[a] == linkage.person[b]) & is_sure[a] & is_sure[b])
+    assert linkage.reasons
+    reasons = linkage.reasons(pairs)
+    corroboration = reasons.weight[:, ~np.isin(reasons.evidence, _NO_CORROBORATION)].sum(axis=1)
+    is_miscopied = (reasons.agreement == "wrong digit").any(axis=1)
+    a, b = pairs.where(corroboration >= _LEAST_CORROBORATION * (1 + 2 * is_miscopied))
+    return components(len(decided), np.append(a, decided), np.append(b, np.arange(len(decided))))
 
 
 def review_sheet(
-    aligned: Aligned, records: Records, linkage: Linkage, flags: RedFlags | None
+    aligned: Aligned, records: Records, linkage: Linkage, merged: Array, flags: RedFlags | None
 ) -> pl.DataFrame:
     """The possible matches that are not near certain, with a column for the user's decision."""
-    merged, found = _certain_people(linkage), linkage.pairs
+    found = linkage.pairs
     is_joined = linkage.person[found.earlier] == linkage.person[found.later]
     is_open = merged[found.earlier] != merged[found.later]
     is_open &= is_joined | (linkage.pair_score >= _WORTH_REVIEW)

@@ -98,6 +98,7 @@ def _neutralise_frame(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
 
 
 def _neutralise(text: pl.Series) -> tuple[pl.Series, int]:
+    text = text.rename("")  # Polars would take a header such as ^a$ for a pattern
     risky = text.str.contains(_FORMULA)
     if not risky.any():
         return text, 0

@@ -20,7 +20,7 @@ from erstwhile.records.groups import previous_records
 _PRIOR_LINKS = 30.0
 """The priors are worth this many links."""
 _PRIOR_CHANGES = 5
-_PERSONAL = (Kind.GIVEN, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY)
+_PERSONAL = (Kind.GIVEN, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY, Kind.PARENT)
 """What relatives share of these is fixed, lest "a relative" come to mean "the same person"."""
 
 

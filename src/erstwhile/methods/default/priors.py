@@ -40,11 +40,11 @@ class Prior:
 
 PRIORS = {
     Kind.SEX: Prior(0.5, 0.005, most=0.02),
-    Kind.YEAR: Prior(0.015, 0.004, slips=_YEAR, kin=0.02, most=0.03),
+    Kind.YEAR: Prior(0.015, 0.004, slips=_YEAR, kin=0.03, most=0.03),
     Kind.MONTH: Prior(1 / 12, 0.02, slips={"misplaced": 0.005}),
     Kind.DAY: Prior(1 / 30, 0.03),
     Kind.GIVEN: Prior(
-        0.003, 0.01, slips=_NAME | {"nickname": 0.03, "initial": 0.01, "shortened": 0.01}, most=0.3
+        0.003, 0.004, slips=_NAME | {"nickname": 0.03, "initial": 0.01, "shortened": 0.01}, most=0.3
     ),
     Kind.MIDDLE: Prior(
         0.003,
@@ -68,7 +68,7 @@ PRIORS = {
     Kind.EVENT: Prior(
         0.0003, 0.03, slips={"contained": 0.15, "overlapping": 0.1, "similar": 0.01}, kin=0.03
     ),
-    Kind.PARENT: Prior(0.005, 0.03, slips=_RELATIVE, kin=0.5),
+    Kind.PARENT: Prior(0.005, 0.03, slips=_RELATIVE, kin=0.8),
     Kind.RELATIVE: Prior(0.002, 0.15, slips=_RELATIVE, kin=0.1),
     Kind.MATCHED: Prior(0.0005, 0.15, kin=0.4),
     Kind.IDENTIFIER: Prior(0.000001, 0.1, 0.005, {"typo": 0.005, "variant": 0.005}, 0.01),

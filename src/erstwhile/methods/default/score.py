@@ -21,8 +21,9 @@ _MEMO_SIZE = 1 << 10
 _GAP_STEPS = 20
 _GAP_INDEX = np.abs(np.arange(40 * _GAP_STEPS)[:, None] / _GAP_STEPS - GAPS).argmin(axis=1)
 _UNKNOWN_GAP = 2.0
-_DISTANT_RELATIVES = 10.0
-"""With no given name to go by, a family name fits this many others as well as it does the person."""
+_OTHERS_ALIKE = 10.0
+"""With no given name to go by, a family name and places fit this many others as well."""
+_COMMUNAL = (Kind.FAMILY, Kind.REGION, Kind.POSTCODE, Kind.STREET, Kind.UNIT, Kind.ORIGIN)
 
 SIGHTING = np.dtype(
     [
@@ -39,6 +40,7 @@ WEIGHTS = np.dtype(
         ("parent", np.uint32),  # the field itself, if it has none
         ("follows", np.uint32),
         ("states", np.uint8, (levels.UNKNOWN + 2,)),  # for each level of the field it follows
+        ("is_communal", np.uint32),
         ("memory", np.float32),
         ("kin", np.float32, (len(parameters.PARENT_STATES),)),
         ("slips", np.float32, (len(parameters.PARENT_STATES), levels.UNKNOWN)),
@@ -78,9 +80,9 @@ class Scorer(NamedTuple):
     history: int
     given: int
     middle: int
-    family: int
     year: int
     suffix: int
+    sex: int
 
 
 class Scratch(NamedTuple):
@@ -125,6 +127,7 @@ def build_scorer(
         row["follows"] = model.position(field.follows or field.name)
         if field.follows:
             row["states"][: levels.UNKNOWN] = _states(model.fields[row["follows"]].kind)
+        row["is_communal"] = field.kind in _COMMUNAL
         row["memory"], row["kin"] = field.memory, field.kin
         for name in ("slips", "scale", "floor"):
             row[name][..., : levels.DIFFERENT] = getattr(field, name)
@@ -139,7 +142,7 @@ def build_scorer(
         usual_odds(len(records)),
         waves.are_periods,
         (_HISTORY_OF_EVENTS if waves.are_periods else _HISTORY) if ideas.history else 1,
-        *map(records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.YEAR, Kind.SUFFIX)),
+        *map(records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.YEAR, Kind.SUFFIX, Kind.SEX)),
     )
 
 
@@ -254,15 +257,20 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
     """Against a stranger: the likelihood of one person, the odds of a relative, of a namesake."""
     change = scorer.change[situation(scorer, last, record)]
     same, household, relative, namesake, is_other_generation = 1.0, 1.0, 1.0, 1.0, False
+    communal = 1.0
+    sexes_differ = scorer.sex >= 0 and evidence[scorer.sex].level == levels.DIFFERENT
     for f in range(len(evidence)):
         level = evidence[f].level
         if level == levels.UNKNOWN:
             continue
         kept, changes = kept_odds(scorer, evidence, f), change[f, evidence[f].context]
-        same *= (1 - changes) * kept + changes
+        factor = (1 - changes) * kept + changes
+        same *= factor
+        communal *= max(factor, 1.0) if scorer.weights[f].is_communal else 1.0
         shares = scorer.weights[f].kin[evidence[f].state]
         if f == scorer.given:
-            relative *= 0.03 if level <= levels.NICKNAME else 1.0
+            relative *= 0.03 if level <= levels.NICKNAME and not sexes_differ else 1.0
+            relative *= 1 + 0.03 * kept * sexes_differ  # a wife may go by her husband's name
             namesake *= kept
         elif f == scorer.middle:
             relative *= shares * kept + 1 - shares
@@ -281,10 +289,10 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
     within = int(scorer.sightings[last].wave == scorer.sightings[record].wave)
     relative *= household * scorer.kin[0, within]
     namesake *= household * scorer.kin[1, within] * is_other_generation
-    is_unnamed = scorer.given < 0 or evidence[scorer.given].level == levels.UNKNOWN
-    if is_unnamed and scorer.family >= 0:
-        distant = _DISTANT_RELATIVES * min(prior_odds(scorer, last, record), 3 * scorer.usual_odds)
-        relative += distant * kept_odds(scorer, evidence, scorer.family)
+    if scorer.given < 0 or evidence[scorer.given].level == levels.UNKNOWN:
+        relative += (
+            _OTHERS_ALIKE * min(prior_odds(scorer, last, record), 3 * scorer.usual_odds) * communal
+        )
     return same, relative, namesake
 
 
