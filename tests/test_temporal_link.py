@@ -57,6 +57,18 @@ def test_the_score_is_the_similarity_of_raw_values():
     assert len(people(erstwhile.link(rolls, method="none", threshold=0.86))) == 3
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_reasons_add_up_to_the_similarity(labelled, voters, method):
+    result = erstwhile.link(voters, method=method, train=labelled, label="entity_id")
+    twos = result.table.filter(pl.len().over("person_id") == 2, pl.col("score") < 0.97)
+    pair = twos.sort("person_id").head(2)
+    text = result.explain(*pair["record_id"])
+    *weights, total = map(float, re.findall(r"\+(\d\.\d\d)", text))
+    assert total == pytest.approx(pair["score"][0], abs=0.006)
+    assert sum(weights) == pytest.approx(total, abs=0.03)
+    assert "against a threshold of 0.80\nThey are one person." in text
+
+
 def test_whole_names_and_birth_dates_give_the_papers_attributes():
     rolls = table('year,name,dob\n2012,"Lee, Ann Marie",1980-02-03')
     assert temporal.read(rolls).table.to_dicts() == [

@@ -206,3 +206,5 @@ def main() -> None:
         sys.exit(1 if isinstance(error, ErstwhileError) else 2)
     except MemoryError:
         sys.exit("erstwhile: out of memory. Link fewer records at once, or leave columns out.")
+    finally:
+        gc.freeze()  # spares the interpreter a last search for garbage

@@ -19,6 +19,9 @@ PATTERNS = DEEPEST * DEPTH_UNIT
 to make its block small, which shows how common its values are."""
 _ENTRIES_A_TASK = 20_000
 _NEIGHBOURS = 2
+_MISSING_PART = np.array(
+    [min((n.bit_count() + 1) // 2, 3) << MOST_KEYS for n in range(1 << MOST_KEYS)], np.uint16
+)
 
 
 class _Space(NamedTuple):
@@ -26,6 +29,8 @@ class _Space(NamedTuple):
     blocks: Array
     """A stack of (start in `members`, stop, a bit for each key on its path, last key)."""
     counts: Array
+    marks: Array
+    """For each entry, a bit for each key that it has, and a bit for each that it lacks."""
 
 
 def search_blocks(keys: Keys, largest: int, wanted: Array, paths: Array, stride: int = 1) -> Array:
@@ -50,7 +55,10 @@ def search_blocks(keys: Keys, largest: int, wanted: Array, paths: Array, stride:
         values, record = keys.values.take(entries, axis=0), keys.record[entries]
         room = len(entries) * (DEEPEST * MOST_KEYS + 1)
         space = _Space(
-            np.empty(room, np.int32), np.empty((room, 4), np.int32), np.zeros(size, np.int32)
+            np.empty(room, np.int32),
+            np.empty((room, 4), np.int32),
+            np.zeros(size, np.int32),
+            np.empty((len(entries), 2), np.uint16),
         )
         found = len(entries) * largest
         while True:
@@ -76,9 +84,13 @@ def _search(
     pairs: Array,
 ) -> int:
     """Fill `pairs` as far as it has room, and return how many there are."""
-    members, blocks = space.members, space.blocks
+    members, blocks, marks = space.members, space.blocks, space.marks
     for i in range(len(values)):
-        members[i] = i
+        members[i], known, missing = i, 0, 0
+        for key in range(MOST_KEYS):
+            known |= (values[i, key] >= 0) << key
+            missing |= (values[i, key] == MISSING) << key
+        marks[i, 0], marks[i, 1] = known, missing
     found, waiting = 0, _split(values, 0, len(values), root, 0, len(values), space, 0)
     while waiting:
         waiting -= 1
@@ -106,27 +118,22 @@ def _search(
         earlier_keys = (1 << last) - 1 & ~path
         for i in range(start, stop):
             for j in range(i + 1, min(i + 1 + reach, stop)):
-                pattern = _pattern(values, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
+                pattern = _pattern(values, marks, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
                 if pattern & earlier_keys == 0 and wanted[pattern]:
                     a, b = record[members[i]], record[members[j]]
                     if found < len(pairs):
-                        pairs[found, 0], pairs[found, 1], pairs[found, 2] = (
-                            min(a, b),
-                            max(a, b),
-                            pattern,
-                        )
+                        pair = pairs[found]
+                        pair[0], pair[1], pair[2] = min(a, b), max(a, b), pattern
                     found += a != b
     return found
 
 
 @inline
-def _pattern(values: Array, a: int, b: int) -> int:
-    agreeing, missing = np.int32(0), np.int32(0)
+def _pattern(values: Array, marks: Array, a: int, b: int) -> int:
+    equal = 0
     for key in range(MOST_KEYS):
-        x, y = values[a, key], values[b, key]
-        agreeing |= np.int32((x == y) & (x >= 0)) << key
-        missing += np.int32((x == MISSING) | (y == MISSING))
-    return int(agreeing | min(int(missing + 1) // 2, 3) << MOST_KEYS)
+        equal |= (values[a, key] == values[b, key]) << key
+    return int(equal & marks[a, 0] | _MISSING_PART[marks[a, 1] | marks[b, 1]])
 
 
 @inline
@@ -134,7 +141,7 @@ def _split(
     values: Array, start: int, stop: int, key: int, path: int, top: int, space: _Space, waiting: int
 ) -> int:
     """Stack the blocks of two or more that `key` makes of `members[start:stop]`, from `top` on."""
-    members, blocks, counts = space
+    members, blocks, counts, _ = space
     for member in members[start:stop]:
         if values[member, key] >= 0:
             counts[values[member, key]] += 1

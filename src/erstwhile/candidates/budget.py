@@ -13,7 +13,7 @@ from erstwhile.candidates.blocks import DEEPEST, DEPTH_UNIT, PATTERNS, search_bl
 from erstwhile.candidates.keys import MOST_KEYS, choose_keys
 from erstwhile.candidates.pairs import Pairs, distinct_pairs
 from erstwhile.candidates.repeats import Repeats
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, kernel
 from erstwhile.records.encode import Records
 
 Judge = Callable[[Pairs], Array]
@@ -39,19 +39,20 @@ class Candidates:
     """Marks the patterns that were nearly always one person in the pilot."""
 
     def sure(self) -> Pairs:
-        return _pairs(self.found[self.is_sure[self.found[:, 2]]])
+        return _pairs(self.found.compress(self.is_sure[self.found[:, 2]], axis=0))
 
     def touching(self, is_chosen: Array) -> Pairs:
-        return distinct_pairs(
-            *_pairs(self.found[is_chosen[self.found[:, 0]] | is_chosen[self.found[:, 1]]])
-        )
+        is_near = is_chosen.take(self.found[:, 0]) | is_chosen.take(self.found[:, 1])
+        return distinct_pairs(*_pairs(self.found.compress(is_near, axis=0)))
 
     def screened(self, judge: Judge, least_yield: float) -> Pairs:
         """All but those of patterns in which `judge` finds next to no matches."""
         kept = self.found
         if len(kept) > 3 * _TRIALS:
             hits, trials = _try_patterns(kept, judge)
-            kept = kept[(hits + 20 * least_yield > least_yield * trials)[kept[:, 2]]]
+            kept = kept.compress(
+                (hits + 20 * least_yield > least_yield * trials)[kept[:, 2]], axis=0
+            )
         return distinct_pairs(*_pairs(kept))
 
 
@@ -64,9 +65,24 @@ def _try_patterns(found: Array, judge: Judge) -> tuple[Array, Array]:
     seen = np.bincount(found[:, 2], minlength=PATTERNS + 1)
     wanted = np.sqrt(seen) * _TRIALS / max(np.sqrt(seen).sum(), 1)
     every = np.maximum(seen / np.maximum(wanted, 1), 1).astype(np.int32)
-    tried = found[(found[:, 0] + found[:, 1]) % every[found[:, 2]] == 0]
+    tried = np.empty((2 * _TRIALS + len(seen), 3), np.int32)
+    tried = tried[: _thin(found, every, np.zeros_like(every), tried)]
     trials = np.bincount(tried[:, 2], minlength=len(seen))
     return np.bincount(tried[:, 2], judge(_pairs(tried)), len(seen)), trials
+
+
+@kernel
+def _thin(found: Array, every: Array, waits: Array, kept: Array) -> int:
+    """Keep one in `every[pattern]` of each pattern's pairs."""
+    count = 0
+    for i in range(len(found)):
+        pattern = found[i, 2]
+        waits[pattern] -= 1
+        if waits[pattern] < 0 and count < len(kept):
+            waits[pattern] = every[pattern] - 1
+            kept[count, 0], kept[count, 1], kept[count, 2] = found[i, 0], found[i, 1], pattern
+            count += 1
+    return count
 
 
 def find_candidates(records: Records, repeats: Repeats, judge: Judge) -> Candidates:
@@ -86,7 +102,7 @@ def find_candidates(records: Records, repeats: Repeats, judge: Judge) -> Candida
     wanted = np.isin(np.arange(len(seen)), affordable)
 
     if stride == 1:
-        found = pilot[wanted[pilot[:, 2]]]
+        found = pilot.compress(wanted[pilot[:, 2]], axis=0)
     else:
         profit = seen * (wanted * hits / np.maximum(trials, 1) - _SEARCH_COST)
         found = search_blocks(keys, largest, wanted, _paying_paths(profit[:PATTERNS]))

@@ -36,7 +36,10 @@ class Comparable(NamedTuple):
 def comparable(records: Records) -> Comparable:
     """The records laid out for comparing. The caller fills in the shares."""
     cells = np.zeros((len(records), len(records.fields)), CELL)
-    cells["code"] = records.codes.T
+    in_threads(
+        lambda part: np.copyto(cells["code"][part], records.codes[:, part].T),
+        spans(len(records), 20_000),
+    )
     comparators = np.array([_TEXT if field.is_spelt else _CATEGORY for field in records.fields])
     if (year := records.find(Kind.YEAR)) >= 0:
         comparators[year] = _YEAR

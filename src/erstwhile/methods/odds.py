@@ -1,4 +1,4 @@
-"""The odds of a persona match: one weight for each kind of evidence, and only evidence in favour."""
+"""The odds of a persona match: a weight for each kind of evidence, and only that in favour."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace

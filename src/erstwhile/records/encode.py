@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, in_threads, spans
 from erstwhile.records.align import Aligned, nothing_to_compare
 from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
 from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Column, Kind, build_columns
@@ -73,16 +73,22 @@ def encode(aligned: Aligned, day_first: bool | None) -> Records:
     fields, vocabulary = _fields(columns)
     codes = np.empty((len(fields), len(time)), np.int32)
     fingerprint = np.nan_to_num(time * 372).astype(np.uint64)
-    for f, (field, column) in enumerate(zip(fields, columns, strict=True)):
-        codes[f] = np.where(column.codes < 0, MISSING, column.codes + field.first_code)
-        stable = codes[f] if field.values is None else vocabulary.values["hash"][codes[f]]
-        fingerprint = np.where(codes[f] < 0, fingerprint, mix(fingerprint, stable))
+    hashes = np.ascontiguousarray(vocabulary.values["hash"])
+
+    def fill(part: slice) -> None:
+        for f, (field, column) in enumerate(zip(fields, columns, strict=True)):
+            own = column.codes[part]
+            codes[f, part] = np.where(own < 0, MISSING, own + field.first_code)
+            stable = own if field.values is None else hashes.take(codes[f, part])
+            np.copyto(fingerprint[part], mix(fingerprint[part], stable), where=own >= 0)
+
+    in_threads(fill, spans(len(time), 65_536))
     source, source_names = _sources(aligned)
     rows = _canonical_order(aligned, time, source, (codes < 0).sum(axis=0), fingerprint)
     return Records(
         fields,
         vocabulary,
-        codes.take(rows, axis=1),
+        np.array(in_threads(lambda own: own.take(rows), codes)),
         rows,
         time[rows],
         source[rows],

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, kernel
-from erstwhile.records.coded import positions
+from erstwhile.kernels import Array, in_threads, kernel
+from erstwhile.records.coded import Coded
 from erstwhile.records.names import formal_names
 
 LONGEST = 63
@@ -55,8 +55,8 @@ def build_vocabulary(groups: Sequence[tuple[pl.Series, Array, bool]]) -> Vocabul
     letters = np.frombuffer((text.str.join("").item() or " ").encode(), np.uint8).copy()
     owners, words, shares = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)], [np.zeros(0)]
     first_value = first_word = 0
-    for distinct, uses, are_names in groups:
-        owner, word, share = _words(distinct, uses, are_names)
+    split = in_threads(lambda group: _words(*group), groups)
+    for (distinct, _, _), (owner, word, share) in zip(groups, split, strict=True):
         owners.append(owner + first_value)
         words.append(word + first_word)
         shares.append(share)
@@ -80,11 +80,8 @@ def _words(distinct: pl.Series, uses: Array, are_names: bool) -> tuple[Array, Ar
         formal = formal.filter(pl.col("formal") != pl.col("text"))
         formal = formal.select("owner", word="formal", uses=pl.lit(0, entries["uses"].dtype))
         entries = pl.concat([entries, formal]).sort("owner", "word")
-    all_words = entries["word"].unique(maintain_order=True)
-    word = positions(entries["word"], all_words)
-    share = np.bincount(word, entries["uses"].to_numpy(), len(all_words)) / (
-        uses.sum() + _UNSEEN_ROWS
-    )
+    word = Coded.of(entries["word"]).index
+    share = np.bincount(word, entries["uses"].to_numpy()) / (uses.sum() + _UNSEEN_ROWS)
     return entries["owner"].to_numpy().astype(np.int64), word, share
 
 

@@ -39,7 +39,8 @@ def decide(division: Division, pairs: Pairs, threshold: float, unforeseen: float
     `unforeseen` is a share of links known to be false that the doubts do not account for.
     """
     count, most_doubt = len(division.person), 1 / threshold - 1
-    order = stable_order(division.person)
+    order = np.flatnonzero(np.bincount(division.person)[division.person] > 1)
+    order = order[stable_order(division.person[order])]
     alone, cut = (division.doubts[name][order].astype(np.float64) for name in ("alone", "cut"))
     piece = np.cumsum((division.person[order] == order) | (cut >= most_doubt))
     stays = alone < most_doubt

@@ -9,7 +9,6 @@ from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array, inline, stable_order
 from erstwhile.records.groups import components
 
-
 Rule = Callable[[Pairs], Array]
 """Marks the pairs that cannot be one person, where there are too many to list."""
 

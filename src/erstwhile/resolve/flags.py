@@ -47,7 +47,7 @@ class RedFlags:
         return np.select(list(flags.values()), list(flags), "")
 
     def outweighed(self, pairs: Pairs) -> Array:
-        """The conflict of dates that each pair has despite one serial number, or an empty string."""
+        """The conflict of dates that each pair has despite one serial number, or empty text."""
         flags = dict(self._of_dates(*self._rows(pairs)))
         is_numbered = self._agreement(pairs).get("serial", levels.UNKNOWN) == levels.EXACT
         return np.select([raised & is_numbered for raised in flags.values()], list(flags), "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from erstwhile.candidates.lsh import Blocks, Meetings, neighbours
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array, in_threads, kernel, prefetch, spans
+from erstwhile.methods.reasons import Reasons
 from erstwhile.methods.temporal.model import train
 from erstwhile.methods.temporal.options import Options
-from erstwhile.methods.temporal.score import Scorer, build_scorer, own_sources, similarity
+from erstwhile.methods.temporal.score import Scorer, build_scorer, own_sources, reasons, similarity
 from erstwhile.records.align import Aligned
 from erstwhile.records.attributes import take_attributes
 from erstwhile.records.coded import MISSING
@@ -41,11 +43,17 @@ def link_tables(
     if training:
         tell("Training")
         model = train(take_attributes(*training, options.attributes), options)
+    least = threshold or THRESHOLD
+
+    def explain(pairs: Pairs) -> Reasons:
+        ready = build_scorer(records, method, model, options, lambda: pairs)
+        return reasons(ready, records.table.columns, least, pairs)
+
     tell("Finding candidates")
     blocks = options.blocks(records)
     tell("Resolving")
     scorer = build_scorer(records, method, model, options, blocks.pairs)
-    linkage = resolve_blocks(scorer, blocks, threshold or THRESHOLD)
+    linkage = replace(resolve_blocks(scorer, blocks, least), reasons=explain)
     quality = f"reduction ratio {blocks.reduction_ratio():.6f}"
     if truth:
         with suppress(ErstwhileError):  # with no true pair there is no completeness

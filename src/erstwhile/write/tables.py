@@ -55,7 +55,7 @@ def write_table(frame: pl.DataFrame, path: Path, *, exact: bool = False) -> int:
 def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
     storable = {c.name: _flat(c) if c.dtype == pl.Object else c for c in frame}
     try:
-        pl.DataFrame(storable).write_parquet(path)
+        pl.DataFrame(storable).write_parquet(path, compression_level=1)
     except pl.exceptions.ComputeError as error:  # How Polars reports a full disk here.
         raise OSError(str(error)) from error
 

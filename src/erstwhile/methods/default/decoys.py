@@ -27,10 +27,12 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     if chances[within].sum() >= SELDOM * links.sum():
         return counts, 0.0  # waves do not hold each person once, or there is only one
 
-    def by_wave(weights: Array) -> Array:
-        return np.bincount(wave, weights * is_chosen, len(waves)) + 1e-9
+    chosen = np.flatnonzero(is_chosen)
 
-    as_if, decoys = _across_waves(scorer, steps, links), Steps(*(part[within] for part in steps))
+    def by_wave(weights: Array) -> Array:
+        return np.bincount(wave[chosen], weights[chosen], len(waves)) + 1e-9
+
+    as_if, decoys = _across_waves(scorer, steps, links), steps.where(np.flatnonzero(within))
     odds = step_odds(as_if, decoys)
     ends, starts = (1 - np.minimum(np.bincount(side, links, len(wave)), 1) for side in steps[:2])
     linking = odds[:, 0] * starts[decoys.record] * np.where(is_chosen, ends, 1)[decoys.last]
@@ -62,7 +64,9 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
 
 def _across_waves(scorer: Scorer, steps: Steps, links: Array) -> Scorer:
     """A scorer that gives pairs within a wave the usual rate and gap of the `links`."""
-    before, after = scorer.sightings[steps.last], scorer.sightings[steps.record]
+    likely = np.flatnonzero(links > 0.01 * links.max())
+    before, after = (scorer.sightings.take(ends[likely]) for ends in steps[:2])
+    links = links[likely]
     rate = scorer.rate.copy()
     np.fill_diagonal(
         rate, np.exp(np.average(np.log(rate[before["wave"], after["wave"]]), weights=links))

@@ -15,7 +15,7 @@ from erstwhile.records.groups import previous_records
 
 _SUREST = 1e11
 _MESSAGE_ROUNDS = 6
-_STEPS_A_TASK = 40_000
+_STEPS_A_TASK = 25_000
 
 
 class Steps(NamedTuple):
@@ -27,6 +27,11 @@ class Steps(NamedTuple):
     history_odds: Array
     competes: Array
     """Whether it needs the place after `last`. It does not if it could go between two records."""
+
+    def where(self, chosen: Array | slice) -> "Steps":
+        if isinstance(chosen, slice):
+            return Steps(*(column[chosen] for column in self))
+        return Steps(*(column.take(chosen, axis=0) for column in self))
 
 
 class Counts(NamedTuple):
@@ -87,14 +92,10 @@ def observe_steps(data: Comparable, scorer: Scorer, pairs: Pairs, previous: Arra
 
     def observe(part: slice) -> None:
         history = np.empty(scorer.history, np.int32)
-        _observe_steps(data, scorer, _part(steps, part), previous, history, score.scratch(fields))
+        _observe_steps(data, scorer, steps.where(part), previous, history, score.scratch(fields))
 
     in_threads(observe, spans(len(last), _STEPS_A_TASK // 4))
     return steps
-
-
-def _part(steps: Steps, part: slice) -> Steps:
-    return Steps(*(column[part] for column in steps))
 
 
 @kernel
@@ -114,7 +115,7 @@ def step_odds(scorer: Scorer, steps: Steps) -> Array:
     """Rows of the odds of a link, of a relative and of a namesake."""
     odds = np.empty((len(steps.last), 3))
     in_threads(
-        lambda part: _step_odds(scorer, _part(steps, part), odds[part]),
+        lambda part: _step_odds(scorer, steps.where(part), odds[part]),
         spans(len(odds), _STEPS_A_TASK),
     )
     return odds
@@ -168,7 +169,7 @@ def expected_counts(
             np.zeros((fields, len(PARENT_STATES), 2)),
             np.zeros((2, 2)),
         )
-        _count(scorer, _part(steps, part), odds[part], chances[part], sample, counts)
+        _count(scorer, steps.where(part), odds[part], chances[part], sample, counts)
         return counts
 
     parts = in_threads(count, spans(len(odds), _STEPS_A_TASK) or [slice(0, 0)])

@@ -57,9 +57,9 @@ class Learner:
 
     def within(self, sample: Sample) -> "Learner":
         """A learner of the same model that sees only the sample."""
-        data = self.data._replace(cells=self.data.cells[sample.rows])
+        data = self.data._replace(cells=self.data.cells.take(sample.rows, axis=0))
         return replace(
-            self, data=data, waves=self.waves.among(sample.rows), seen=self.seen[sample.rows]
+            self, data=data, waves=self.waves.among(sample.rows), seen=self.seen.take(sample.rows)
         )
 
     def fit(self, sample: Sample, people: Array, rounds: int, *, are_known: bool = False) -> None:

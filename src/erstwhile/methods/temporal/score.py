@@ -11,6 +11,7 @@ from erstwhile.candidates.pairs import Pairs
 from erstwhile.compare.similarity import Comparer, build_comparer, value_similarity
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array, inline, kernel
+from erstwhile.methods.reasons import Reasons
 from erstwhile.methods.temporal.model import METHODS, Model
 from erstwhile.methods.temporal.options import Options
 from erstwhile.records.attributes import Attributes
@@ -78,6 +79,30 @@ def score_pairs(scorer: Scorer, pairs: Pairs) -> Array:
     return scores
 
 
+def reasons(scorer: Scorer, names: list[str], threshold: float, pairs: Pairs) -> Reasons:
+    """Each attribute's similarity, and its share of the weighted mean."""
+    alike, weight = np.full((2, len(pairs.earlier), len(names)), np.nan)
+    _terms(scorer, pairs, scorer.comparer.scratch(), alike, weight)
+    is_compared = ~np.isnan(alike)
+    weight = np.where(np.nansum(weight, 1, keepdims=True) > _NOTHING, weight, is_compared)
+    share = np.nan_to_num(alike * weight / np.nansum(weight, 1, keepdims=True).clip(_NOTHING))
+    agreement = np.where(is_compared, np.char.mod("similarity %.2f", alike), "")
+    return Reasons(names, agreement, share, threshold)
+
+
+@kernel
+def _terms(scorer: Scorer, pairs: Pairs, scratch: Array, alike: Array, weight: Array) -> None:
+    codes = scorer.comparer.spelling.codes
+    for i in range(len(alike)):
+        one, other = pairs.earlier[i], pairs.later[i]
+        for a in scorer.order:
+            x, y = codes[one, a], codes[other, a]
+            if min(x, y) >= 0:
+                equal, unequal = _weights(scorer, a, one, other)
+                alike[i, a] = value_similarity(scorer.comparer, a, x, y, scratch)
+                weight[i, a] = _blend(alike[i, a], equal, unequal)
+
+
 @kernel
 def _score_pairs(scorer: Scorer, sources: Array, pairs: Pairs, scratch: Array, out: Array) -> None:
     for i in range(len(out)):
@@ -96,6 +121,11 @@ def _weights(scorer: Scorer, a: int, one: int, other: int) -> tuple[float, float
 
 
 @inline
+def _blend(alike: float, equal: float, unequal: float) -> float:
+    return alike * equal + (1 - alike) * unequal
+
+
+@inline
 def similarity(scorer: Scorer, ours: Array, theirs: Array, least: float, scratch: Array) -> float:
     """Of two rows of sources. Gives -1 as soon as it is sure to fall short of `least`."""
     codes, slack = scorer.comparer.spelling.codes, 0.0
@@ -109,7 +139,7 @@ def similarity(scorer: Scorer, ours: Array, theirs: Array, least: float, scratch
             equal, unequal = _weights(scorer, a, ours[a], theirs[a])
             x, y = codes[ours[a], a], codes[theirs[a], a]
             alike = value_similarity(scorer.comparer, a, x, y, scratch)
-            weight = alike * equal + (1 - alike) * unequal
+            weight = _blend(alike, equal, unequal)
             slack += weight * (alike - least) - _most_gain(equal, unequal, least)
             if slack < -_NOTHING:
                 return -1.0
