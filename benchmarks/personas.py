@@ -1,5 +1,6 @@
 """The default method and `odds` on trees, books and civil registers."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
@@ -91,10 +92,10 @@ def accuracy(data: Path, folder: Path) -> None:
     header("Merged tree", "Merges among labelled people", "Wrong")
     true, pair = _presidents_truth(data), data / "gedcom_pair_presidents"
     for name, right in (("presidents", pair), ("presidents, damaged", folder)):
-        table = erstwhile.link([pair / "left.ged", right / "right.ged"]).table
-        merged = {
-            p for p in _pairs(table.filter(pl.col("score") >= 0.99)) if p & set().union(*true)
-        }
+        erstwhile.link([pair / "left.ged", right / "right.ged"]).write(folder / "merged.ged")
+        notes = re.findall("NOTE Merged from (.*)", (folder / "merged.ged").read_text("utf-8"))
+        merged = {Pair(ends) for note in notes for ends in combinations(note.split(", "), 2)}
+        merged = {ends for ends in merged if ends & set().union(*true)}
         row(name, len(merged), len(merged - true))
 
     header("Tree", "People", "Joined alone", "Named", "Rejoined with a copy", "Wrongly")
