@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
@@ -12,17 +11,18 @@ from benchmarks.tables import TABLES
 
 _RUNS = 3
 _ERSTWHILE = ("-m", "erstwhile")
+# A child inherits its parent's peak memory, so the parent must be a small process.
+_TIMER = """import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measure(*arguments: object, **environment: str) -> tuple[float, float]:
     """The seconds and peak GiB of a Python process."""
-    started = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+    command = [sys.executable, "-c", _TIMER, sys.executable, *map(str, arguments)]
+    seconds, kib = subprocess.check_output(command, env=os.environ | environment).split()
+    return float(seconds), int(kib) / 2**20
 
 
 def against_splink(data: Path, folder: Path) -> None:

@@ -28,6 +28,10 @@ def link(
     *files: Path,
     out: Path,
     pairs: Path | None = None,
+    people: Path | None = None,
+    histories: Path | None = None,
+    events: Path | None = None,
+    report: Path | None = None,
     save_model: Path | None = None,
     exact: bool = False,
     quiet: bool = False,
@@ -43,6 +47,14 @@ def link(
         Where to write the rows with their people (.csv, .tsv, .parquet, .xlsx), or a merged .ged.
     pairs
         Also write the scored pairs here.
+    people
+        Also write one row a person here.
+    histories
+        Also write each value that a person held, with its first and last date, here.
+    events
+        Also write each change, with the dates between which it happened, here.
+    report
+        Also write a report here, as one HTML page.
     save_model
         Save the model here, as JSON.
     exact
@@ -52,11 +64,10 @@ def link(
     """
     from erstwhile.pipeline import Outputs, run
 
-    result = run(
-        files, options.settings, options.as_settings(), not quiet, Outputs(out, pairs, save_model)
-    )
+    outputs = Outputs(out, pairs, people, histories, events, report, save_model)
+    result = run(files, options.settings, options.as_settings(), not quiet, outputs)
     summary = "" if quiet else str(result)
-    wrote = result.write(out, pairs=pairs, model=save_model, exact=exact)
+    wrote = result.write(**outputs._asdict(), exact=exact)
     if summary:
         print(summary, wrote, sep="\n")
 

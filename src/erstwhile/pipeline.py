@@ -90,6 +90,10 @@ class Outputs(NamedTuple):
 
     out: Path | None = None
     pairs: Path | None = None
+    people: Path | None = None
+    histories: Path | None = None
+    events: Path | None = None
+    report: Path | None = None
     model: Path | None = None
 
     def check(self, tables: Sequence[Table], inputs: Sequence[Path], method: Method) -> None:
@@ -97,8 +101,8 @@ class Outputs(NamedTuple):
             check_tree_input(tables, method.curates)
         elif self.out:
             check_table_path(self.out)
-        if self.pairs:
-            check_table_path(self.pairs)
+        for path in filter(None, (self.pairs, self.people, self.histories, self.events)):
+            check_table_path(path)
         check_outputs(filter(None, self), inputs)
 
 

@@ -12,8 +12,10 @@ from erstwhile.dispatch import Job, Outcome, constraints_of
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
 from erstwhile.methods.default.storage import save_model
+from erstwhile.records.timeline import observed_dates
 from erstwhile.write.files import FilePath, Writer, write_all
-from erstwhile.write.people import pairs_table, people_table
+from erstwhile.write.histories import events_table, histories_table, one_row_each
+from erstwhile.write.people import pairs_table, people_table, person_ids
 from erstwhile.write.reasons import explain_pair
 from erstwhile.write.review import (
     certain_people,
@@ -44,6 +46,31 @@ class Result:
         """`left_id`, `right_id` and `score` for each pair of records that came into question."""
         return pairs_table(self._job.aligned, self._job.records, self._outcome.linkage)
 
+    @cached_property
+    def people(self) -> pl.DataFrame:
+        """One row a person: how often and when they were seen, and their latest values."""
+        return one_row_each(self._job.aligned, self._job.records, self._timeline)
+
+    @cached_property
+    def histories(self) -> pl.DataFrame:
+        """Each value that a person has held, with the first and last date that shows it."""
+        job = self._job
+        return histories_table(
+            job.aligned, job.records, self._outcome.linkage.person, self._timeline
+        )
+
+    @cached_property
+    def events(self) -> pl.DataFrame:
+        """Each change of a value, with the dates between which it happened."""
+        return events_table(self.histories)
+
+    @cached_property
+    def _timeline(self) -> pl.DataFrame:
+        job = self._job
+        dates = observed_dates(job.aligned, job.settings.get("day_first"))
+        ids = person_ids(job.records, self._outcome.linkage.person)
+        return pl.DataFrame({"person_id": ids, "date": dates.gather(job.records.rows)})
+
     @property
     def roles(self) -> dict[str, str]:
         """The role that each input column was given."""
@@ -72,15 +99,19 @@ class Result:
         out: FilePath | None = None,
         *,
         pairs: FilePath | None = None,
+        people: FilePath | None = None,
+        histories: FilePath | None = None,
+        events: FilePath | None = None,
+        report: FilePath | None = None,
         model: FilePath | None = None,
         exact: bool = False,
     ) -> str:
-        """Write the people, the pairs and the model: all of those named, or none.
+        """Write the rows with their people, and any other output: all of those named, or none.
 
-        Tables go to .csv, .tsv, .parquet or .xlsx, and the model to JSON. Trees and books can go
-        to .ged, merged, with a sheet of the doubtful matches beside it. In CSV, cells that a
-        spreadsheet would run as formulas are marked as text, unless `exact`. Returns a sentence
-        on what was written.
+        Tables go to .csv, .tsv, .parquet or .xlsx, the report to HTML and the model to JSON. Trees
+        and books can go to .ged, merged, with a sheet of the doubtful matches beside it. In CSV,
+        cells that a spreadsheet would run as formulas are marked as text, unless `exact`. Returns
+        a sentence on what was written.
         """
         job, (linkage, learned, _) = self._job, self._outcome
         writers: list[tuple[FilePath, Writer]] = []
@@ -95,13 +126,28 @@ class Result:
             writers += [table_writer(beside, sheet, exact)]
         elif out is not None:
             writers.append(table_writer(out, self.table, exact))
-        if pairs is not None:
-            writers.append(table_writer(pairs, self.pairs, exact))
+        views = {"pairs": pairs, "people": people, "histories": histories, "events": events}
+        writers += [
+            table_writer(path, getattr(self, view), exact)
+            for view, path in views.items()
+            if path is not None
+        ]
+        if report is not None:
+            writers.append((report, self._write_report))
         if model is not None:
             if learned is None:
                 raise ErstwhileError("Only the default method has a model to save.")
             writers.append((model, partial(save_model, learned)))
         return write_all(writers, self._inputs)
+
+    def _write_report(self, path: Path) -> None:
+        from erstwhile.write.report import render
+        from erstwhile.write.report.content import report_content
+
+        job, (linkage, model, _) = self._job, self._outcome
+        content = report_content(job.aligned, job.records, linkage, model)
+        summary = [*str(self).splitlines()[1:], *self.warnings]
+        path.write_text(render({**content, "summary": summary}), encoding="utf-8")
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets a result stand for its table, as in `erstwhile.evaluate(result, ...)`."""

@@ -51,6 +51,17 @@ def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
     return column.holding(years).numbers()
 
 
+def observed_dates(aligned: Aligned, day_first: bool | None) -> pl.Series:
+    """Each row's date observed as ISO text, to the precision given: 2012, 2012-03 or 2012-03-31."""
+    if Role.OBSERVED not in aligned.text.columns:
+        return pl.repeat(None, len(aligned.text), dtype=pl.String, eager=True)
+    column = Coded.of(aligned.text[Role.OBSERVED])
+    parts = parse_dates(column.values, day_first=day_first).parts
+    digits = pl.col("year", "month", "day").cast(pl.Int32).cast(pl.String).str.zfill(2)
+    dates = parts.select(pl.concat_str(digits, separator="-", ignore_nulls=True)).to_series()
+    return column.holding(dates.replace("", None)).texts()
+
+
 def births(aligned: Aligned, observed: Array, day_first: bool | None) -> Births:
     """From the birth date, or else the birth year, or else the age at the date observed."""
     text = aligned.text

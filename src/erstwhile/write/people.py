@@ -1,5 +1,7 @@
 """The output tables: each input row with its person, and the scored pairs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -17,20 +19,23 @@ _ID_DIGITS = 12
 def people_table(aligned: Aligned, records: Records, linkage: Linkage) -> pl.DataFrame:
     record_of_row = np.empty(len(records), np.int64)
     record_of_row[records.rows] = np.arange(len(records))
-    table = _input_rows(aligned)
+    table = input_rows(aligned)
     added = {
         "record_id": aligned.record_ids,
-        "person_id": _person_ids(records, linkage.person[record_of_row]),
+        "person_id": person_ids(records, linkage.person[record_of_row]),
         "score": _rounded(linkage.score[record_of_row]),
     }
     if aligned.column_roles.get("record_id") == Role.RECORD_ID:
         table = table.with_columns(added.pop("record_id"))
-    taken = {column.lower() for column in table.columns}
-    for name, column in added.items():
-        while name in taken:
-            name = f"erstwhile_{name}"
-        table = table.with_columns(column.alias(name))
-    return table
+    return table.hstack(
+        [own.alias(unused_name(name, table.columns)) for name, own in added.items()]
+    )
+
+
+def unused_name(name: str, columns: Sequence[str]) -> str:
+    while name in map(str.lower, columns):
+        name = f"erstwhile_{name}"
+    return name
 
 
 def pairs_table(aligned: Aligned, records: Records, linkage: Linkage) -> pl.DataFrame:
@@ -46,7 +51,7 @@ def _rounded(scores: Array) -> pl.Series:
     return pl.Series(scores, dtype=pl.Float64).round(6).fill_nan(None)
 
 
-def _input_rows(aligned: Aligned) -> pl.DataFrame:
+def input_rows(aligned: Aligned) -> pl.DataFrame:
     """All tables, one under another. A column whose type differs between them becomes text."""
     frames = [table.frame for table in aligned.tables]
     types = {item for frame in frames for item in frame.schema.items() if item[1] != pl.Null}
@@ -56,7 +61,7 @@ def _input_rows(aligned: Aligned) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal_relaxed")
 
 
-def _person_ids(records: Records, person: Array) -> pl.Series:
+def person_ids(records: Records, person: Array) -> pl.Series:
     """A hash of the person's first record, so that later records leave the id as it was."""
     is_first = np.zeros(len(records), bool)
     is_first[person] = True

@@ -20,7 +20,8 @@ earlier field was written anew, not carried forward, and is likelier to show mor
 CONTEXTS = 2 * len(PARENT_STATES)
 """The state of a field's parent, for a history of one value and then for a longer one."""
 AGE_BANDS = (25, 35, 50, 65)
-SUPPORTS = len(SEXES) * (len(AGE_BANDS) + 2)
+AGES = (*(f"under {age}" for age in AGE_BANDS), f"{AGE_BANDS[-1]} or over", "age unknown")
+SUPPORTS = len(SEXES) * len(AGES)
 """Each sex at each band of age, or at no known age."""
 GAPS = np.array([0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 17, 25, 40])
 """A gap in years is rounded to the nearest of these."""
@@ -93,6 +94,12 @@ class Ideas:
 
 
 ALL_IDEAS = Ideas()
+
+
+def support_of(records: Records) -> Array:
+    age = records.time - records.born
+    band = np.where(np.isnan(age), len(AGES) - 1, np.searchsorted(AGE_BANDS, age, side="right"))
+    return records.sex * len(AGES) + band
 
 
 def starting_model(records: Records, known: Model | None) -> Model:

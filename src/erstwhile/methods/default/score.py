@@ -8,7 +8,7 @@ from erstwhile.compare import levels
 from erstwhile.compare.pairs import AGREEMENT, Comparable, compare, is_vague
 from erstwhile.kernels import Array, inline, step
 from erstwhile.methods.default import model as parameters
-from erstwhile.methods.default.model import AGE_BANDS, GAPS, Ideas, Model
+from erstwhile.methods.default.model import GAPS, Ideas, Model, support_of
 from erstwhile.methods.default.turnover import Turnover, Waves, usual_odds
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import Kind
@@ -107,13 +107,9 @@ def scratch(fields: int) -> Scratch:
 
 def sightings(records: Records, waves: Waves) -> Array:
     table = np.zeros(len(records), SIGHTING)
-    age = records.time - records.born
-    band = np.where(
-        np.isnan(age), len(AGE_BANDS) + 1, np.searchsorted(AGE_BANDS, age, side="right")
-    )
     table["time"], table["wave"], table["stratum"] = records.time, waves.of_record, waves.stratum
     table["source"] = waves.source[waves.of_record]
-    table["support"] = records.sex * (len(AGE_BANDS) + 2) + band
+    table["support"] = support_of(records)
     return table
 
 

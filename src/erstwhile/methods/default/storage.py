@@ -8,14 +8,13 @@ import numpy as np
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.methods.default.model import AGE_BANDS, PARENT_STATES, FieldModel, Model, prior_field
+from erstwhile.methods.default.model import AGES, PARENT_STATES, FieldModel, Model, prior_field
 from erstwhile.records.encode import SEXES
 from erstwhile.records.fields import Kind
 
 _FORMAT, _VERSION = "erstwhile default model", 1
 _CONTEXTS = [f"{state}, {seen}" for seen in ("seen once", "seen more") for state in PARENT_STATES]
-_AGES = [*(f"under {age}" for age in AGE_BANDS), f"{AGE_BANDS[-1]} or over", "age unknown"]
-_SUPPORTS = [f"{sex}, {age}" for sex in SEXES for age in _AGES]
+_SUPPORTS = [f"{sex}, {age}" for sex in SEXES for age in AGES]
 # The JSON name of each vector of a field, and the labels of its entries.
 _VECTORS = {
     "error": ("error_hazard", _CONTEXTS),
