@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import shutil
 import zipfile
 import zlib
 from pathlib import Path, PurePath
@@ -143,7 +144,9 @@ def _read_zip(file: io.BufferedReader, name: str, format: str | None) -> Content
     for member in members:
         label = name if len(members) == 1 else f"{name}/{member}"
         try:
-            tables |= _read_unpacked(io.BytesIO(archive.read(member)), label, member, format)
+            with archive.open(member) as stream:
+                shutil.copyfileobj(stream, content := io.BytesIO())
+            tables |= _read_unpacked(content, label, member, format)
         except (RuntimeError, NotImplementedError) as error:
             raise ErstwhileError(
                 f"{name} has a password or an unusual compression: unpack it first."

@@ -87,12 +87,15 @@ class RedFlags:
         birth, death = self.personas.birth, self.personas.death
         yield "births that cannot be the same", _conflict(birth.take(a), birth.take(b))
         yield "deaths that cannot be the same", _conflict(death.take(a), death.take(b))
-        # What is already impossible within one record is no fault of the merge.
-        a_by_b, b_by_a, a_alone, b_alone = (
-            dict(self._of_life(*rows)) for rows in ((a, b), (b, a), (a, a), (b, b))
-        )
-        for name in a_by_b:
-            yield name, (a_by_b[name] & ~a_alone[name]) | (b_by_a[name] & ~b_alone[name])
+        a_by_b, b_by_a = (dict(self._of_life(*rows)) for rows in ((a, b), (b, a)))
+        for name, alone in self._impossible_alone.items():
+            yield name, (a_by_b[name] & ~alone[a]) | (b_by_a[name] & ~alone[b])
+
+    @cached_property
+    def _impossible_alone(self) -> dict[str, Array]:
+        """What is already impossible within one record is no fault of a merge."""
+        rows = np.arange(len(self.records))
+        return dict(self._of_life(rows, rows))
 
     def _of_life(self, a: Array, b: Array) -> Iterator[tuple[str, Array]]:
         """What `a` did, against the birth and death of `b` where `a` gives none of its own."""
@@ -158,6 +161,7 @@ def _borrowed(span: Span, a: Array, b: Array) -> Span:
 def _conflict(a: Span, b: Span) -> Array:
     """Whether two dates lie apart by more than one wrong digit, or two swapped, could explain."""
     is_apart = np.maximum(a.low - b.high, b.low - a.high) > _SLACK
+    a, b = a.take(np.flatnonzero(is_apart)), b.take(np.flatnonzero(is_apart))
     x, y = ((span.digits[:, None] // 10 ** np.arange(8) % 10) for span in (a, b))
     # A month or day that only one of them gives cannot differ.
     is_given = np.repeat(
@@ -170,7 +174,8 @@ def _conflict(a: Span, b: Span) -> Array:
         differs[:, 1:] & differs[:, :-1] & (x[:, 1:] == y[:, :-1]) & (x[:, :-1] == y[:, 1:])
     ).any(axis=1)
     is_slip = (differs.sum(axis=1) <= 1 + is_swap) & (a.digits > 0) & (b.digits > 0)
-    return is_apart & ~is_slip
+    is_apart[is_apart] = ~is_slip
+    return is_apart
 
 
 @kernel

@@ -25,7 +25,7 @@ _NEGLIGIBLE = -8.0
 _MARGIN = 10.0
 """How much better a change may turn out than its pairs alone suggest."""
 _MOST_SWEEPS = 8
-_RECORDS_A_TASK = 5_000
+_TASKS = 64
 
 DOUBT = np.dtype([("alone", np.float32), ("cut", np.float32), ("any", np.float32)])
 """The summed odds of the changes that take the record alone from its person, that cut the person
@@ -107,7 +107,7 @@ def divide_into_people(
         search = _Search(people, graph, constraints, doubts, pair_doubts, buffers, bonus)
         _resolve(data, scorer, search, own, merges, sweeps, scratch(len(scorer.weights)))
 
-    in_threads(resolve, pairwise([*np.unique(record_groups[::_RECORDS_A_TASK]), count]))
+    in_threads(resolve, pairwise([*np.unique(record_groups[:: len(records) // _TASKS + 1]), count]))
     return Division(people.person, doubts, pair_doubts)
 
 

@@ -19,7 +19,7 @@ def weigh_pairs(data: Comparable, scorer: Scorer, pairs: Pairs) -> tuple[Array, 
         work = scratch(len(scorer.weights))
         _weigh_pairs(data, scorer, pairs.where(part), work, weight[part], kin[part])
 
-    in_threads(weigh, spans(len(weight), 20_000))
+    in_threads(weigh, spans(len(weight), 8_000))
     return weight, kin
 
 
