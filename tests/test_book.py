@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given, settings
@@ -34,6 +35,16 @@ def check(text, expected, examples=None):
         name: {column: found.get(name, {}).get(column) for column in cells}
         for name, cells in expected.items()
     } == expected
+
+
+def test_accents_stored_apart_from_their_letters_are_read():
+    text = "1. ZOË BRÛLÉ, b. 2 February 1705 at Saint-Léon; d. 30 April 1738.\n"
+    whole, apart = (
+        read_book(normalize(form, text), "book").frame.drop("start", "end")
+        for form in ("NFC", "NFD")
+    )
+    assert whole["surname"].to_list() == ["BRÛLÉ"]
+    assert apart.equals(whole)
 
 
 def test_columns():

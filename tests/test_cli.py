@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -80,3 +81,13 @@ def test_bad_input_gets_one_line(run, tmp_path, content, line, message):
 def test_help_loads_no_heavy_library():
     script = "import sys, erstwhile.cli; print({'numba', 'polars', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_terminal_without_accents_is_no_crash(tmp_path, monkeypatch):
+    (tmp_path / "rolls.csv").write_text("id,name\na,Zoë Ash\nb,Zoë Ash\n", encoding="utf-8")
+    screen = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", screen)
+    monkeypatch.setattr(sys, "argv", ["", "explain", str(tmp_path / "rolls.csv"), "--pair", *"ab"])
+    with pytest.raises(SystemExit):
+        main()
+    assert rb"a: Zo\xeb Ash" in screen.buffer.getvalue()

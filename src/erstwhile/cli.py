@@ -1,6 +1,7 @@
 """The `erstwhile` command. Heavy libraries are imported only by the command that needs them."""
 
 import gc
+import io
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -210,6 +211,8 @@ def _print_table(table: "pl.DataFrame") -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # start-up makes many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
     try:
         app(sys.argv[1:], print_error=False, exit_on_error=False)
     except (ErstwhileError, CycloptsError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from erstwhile.read.book.lines import Line, find_lines
 from erstwhile.read.book.ocr import Mender
@@ -16,8 +17,9 @@ from erstwhile.read.book.words import (
     classify,
 )
 
-_LETTER = r"[^\W\d_¹²³⁰-⁹]"
-_ALPHANUMERIC = r"[^\W_¹²³⁰-⁹]"
+_ACCENT = r"[\u0300-\u036f]"  # some systems store it apart from its letter
+_LETTER = rf"(?:[^\W\d_¹²³⁰-⁹]|{_ACCENT})"
+_ALPHANUMERIC = rf"(?:[^\W_¹²³⁰-⁹]|{_ACCENT})"
 TOKEN = re.compile(
     r"(?! )(?:[A-Za-z]{1,40}+(?=[ ,.;])|,(?= )|"  # the commonest, for speed
     rf"(?P<raised>(?=\d)(?:(?<={_LETTER}{{3}})|(?<=[a-z]{{2}},)"
@@ -157,7 +159,7 @@ class _Lexer:
 
         @cache
         def read_word(printed: str) -> tuple[str, str]:
-            word = self._mender.mend(re.sub("-(?=[a-z])", "", printed))
+            word = self._mender.mend(re.sub("-(?=[a-z])", "", normalize("NFC", printed)))
             return word, classify(word, keywords)
 
         self._read_word = read_word
