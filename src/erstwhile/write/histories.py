@@ -18,6 +18,8 @@ _TIMELESS = (
     Kind.YEAR, Kind.MONTH, Kind.DAY, Kind.FURTHER, Kind.NAME_LENGTH, Kind.ALIAS, Kind.ORIGIN,
     Kind.EVENT, Kind.PARENT, Kind.MATCHED,
 )  # fmt: skip
+_OF_ONE_ENTRY = ("child", "household")
+"""Another of these takes nothing away from the one before."""
 _LAST_RESPELLING = levels.SIMILAR
 _NEW_SURNAME = (levels.CONTAINED, levels.MISPLACED)
 """Lee to Lee-Park, and Ann Lee to Ann Lee Park."""
@@ -65,7 +67,7 @@ def histories_table(
     is_removed = np.array([name.endswith(REMOVED) for name in records.source_names])[records.source]
     runs = [pl.DataFrame(schema=_HISTORY)]
     for f, field in enumerate(records.fields):
-        if field.kind in _TIMELESS or field.values is None:
+        if field.kind in _TIMELESS or field.name in _OF_ONE_ENTRY or field.values is None:
             continue
         shown = np.flatnonzero((records.codes[f] >= 0) & ~(is_removed & (field.name in ADDRESS)))
         shown = shown[np.argsort(person[shown], kind="stable")].astype(np.int32)
