@@ -9,7 +9,7 @@ from erstwhile.kernels import Array
 from erstwhile.methods.default import expect
 from erstwhile.methods.default.calibrate import calibrate
 from erstwhile.methods.default.decoys import discount_decoys
-from erstwhile.methods.default.maximise import fit_fields, fit_memory, fit_turnover
+from erstwhile.methods.default.maximise import fit_fields, fit_memory, fit_turnover, prior_worth
 from erstwhile.methods.default.model import Ideas, Model
 from erstwhile.methods.default.rarity import choose_parents, count_shares, localise_shares
 from erstwhile.methods.default.sample import Sample
@@ -79,6 +79,6 @@ class Learner:
             found = expect.Expectation(steps, odds, chances, counts, sample.is_chosen, is_first)
             if not are_known:
                 counts, self.unforeseen = discount_decoys(scorer, self.waves, found)
-            fit_fields(self.model, counts, self.ideas)
+            fit_fields(self.model, counts, self.ideas, prior_worth(found))
             self.turnover = fit_turnover(self.waves, found)
             scorer = self.scorer()

@@ -18,17 +18,25 @@ from erstwhile.records.fields import Kind
 from erstwhile.records.groups import previous_records
 
 _PRIOR_LINKS = 30.0
-"""The priors are worth this many links."""
+"""The priors are worth at least this many links."""
+_SCARCE = 0.03
+"""Links a record."""
 _PRIOR_CHANGES = 5
 _PERSONAL = (Kind.GIVEN, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY, Kind.PARENT)
 """What relatives share of these is fixed, lest "a relative" come to mean "the same person"."""
 
 
-def fit_fields(model: Model, counts: Counts, ideas: Ideas) -> None:
+def prior_worth(found: Expectation) -> float:
+    """Where links are scarce, many are look-alikes, so the priors make up their number."""
+    links = found.chances[found.is_chosen[found.steps.record]].sum()
+    return max(_PRIOR_LINKS, _SCARCE * np.count_nonzero(found.is_chosen) - float(links))
+
+
+def fit_fields(model: Model, counts: Counts, ideas: Ideas, prior_links: float) -> None:
     for f, field in enumerate(model.fields):
         if field.is_frozen:
             continue
-        prior, worth = prior_field(field.name, field.kind, field.follows), _PRIOR_LINKS
+        prior, worth = prior_field(field.name, field.kind, field.follows), prior_links
         if field.trained and field.trained.follows == field.follows:
             prior, worth = field.trained, worth + field.trained.links
         stays, changes = counts.change[:, :, f].transpose(3, 2, 0, 1)
