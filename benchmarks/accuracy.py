@@ -125,12 +125,21 @@ def _unseen_tables(data: Path) -> Iterator[tuple[str, pl.DataFrame]]:
         _table(data, "fec").drop("street", "street2", "city", "zip"),
     )
     yield "union_army, no birth place", _table(data, "union_army").drop("birth_place")
+    for name, share in (("brazil_no_birth", 30), ("union_army", 8)):
+        yield f"{name}, 1 in {share} keeps all records", _thinned(_table(data, name), share)
     for name in ("brazil", "fec", "union_army", "historical_50k"):
         table = _table(data, name)
         headers = {
             column: f"c{i}" for i, column in enumerate(table.columns) if column != "entity_id"
         }
         yield f"{name}, meaningless headers", table.rename(headers)
+
+
+def _thinned(table: pl.DataFrame, share: int) -> pl.DataFrame:
+    """All but one person in `share` are left with a single record."""
+    shuffled = table.sample(fraction=1, shuffle=True, seed=1)
+    person = pl.col("entity_id")
+    return shuffled.filter((person.rank("dense") % share == 0) | person.is_first_distinct())
 
 
 def ablation(data: Path, _: Path) -> None:

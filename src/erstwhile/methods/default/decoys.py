@@ -14,6 +14,8 @@ from erstwhile.methods.default.score import Scorer
 from erstwhile.methods.default.turnover import SELDOM, Waves
 
 _LEAST_KEPT = 0.1
+_USUAL_LINKS = 0.15
+"""For each record. Repeats that are few beside this are seldom, even if the links are few too."""
 _BENEFIT = 1.0
 """Links that are believed whatever the decoys say, since a few decoys prove little."""
 
@@ -24,7 +26,8 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     wave = waves.of_record
     within = wave[steps.last] == wave[steps.record]
     links = chances * ~within
-    if chances[within].sum() >= SELDOM * links.sum():
+    usual = max(links.sum(), _USUAL_LINKS * np.count_nonzero(is_chosen))
+    if not links.any() or chances[within].sum() >= SELDOM * usual:
         return counts, 0.0  # waves do not hold each person once, or there is only one
 
     chosen = np.flatnonzero(is_chosen)

@@ -19,8 +19,8 @@ from erstwhile.records.groups import previous_records
 
 _PRIOR_LINKS = 30.0
 """The priors are worth at least this many links."""
-_SCARCE = 0.03
-"""Links a record."""
+_SCARCE = 0.08
+"""Links for each record."""
 _PRIOR_CHANGES = 5
 _PERSONAL = (Kind.GIVEN, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY, Kind.PARENT)
 """What relatives share of these is fixed, lest "a relative" come to mean "the same person"."""
