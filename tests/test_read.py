@@ -334,3 +334,13 @@ def test_stray_quotes_around_a_short_row_swallow_nothing(tmp_path):
     rows = ['a,"x,1,2', "b,y,1,2", "c,short", 'd,z",1,2']
     (tmp_path / "in.csv").write_text("\n".join(["id,name,p,q", *rows]) + "\n")
     assert read_tables(tmp_path / "in.csv")[0].frame["id"].to_list() == list("abcd")
+
+
+def test_stata_is_read_from_a_zip_or_gzip(tmp_path):
+    plain = tmp_path / "rolls.dta"
+    pl.DataFrame({"name": ["Ida Ash"]}).to_pandas().to_stata(plain, write_index=False, version=118)
+    (tmp_path / "rolls.dta.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    with zipfile.ZipFile(tmp_path / "rolls.zip", "w") as archive:
+        archive.write(plain, plain.name)
+    for name in ("rolls.dta.gz", "rolls.zip"):
+        assert read_tables(tmp_path / name)[0].frame.rows() == [("Ida Ash",)]

@@ -84,6 +84,7 @@ def read_file(path: Path, name: str, format: str | None) -> Contents:
 
 
 def _read_unpacked(content: io.BytesIO, name: str, file_name: str, format: str | None) -> Contents:
+    content.seek(0)
     start = content.getvalue()[:_SIGNATURE_BYTES]
     if not start:
         raise ErstwhileError(f"{name} is empty: give a file with records in it.")
