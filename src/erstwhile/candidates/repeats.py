@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from erstwhile.kernels import Array, kernel, stable_order
-from erstwhile.records.align import REMOVED
 from erstwhile.records.encode import Records, mix
 from erstwhile.records.fields import YEAR_STEPS, Kind
 
@@ -48,7 +47,7 @@ def find_repeats(records: Records, wave: Array) -> Repeats:
     # Identical records of one wave may be rivals, so each of them is searched.
     has_rivals = np.bincount(run, continues & (wave == np.roll(wave, 1)))[run] > 0
     # A removed row stays in later snapshots, where it says nothing of its person's life then.
-    is_removed = np.char.endswith(records.source_names, REMOVED)[records.source[order]]
+    is_removed = records.is_removed()[order]
     is_stale = continues & ~has_rivals & is_removed & np.roll(is_removed, 1)
     twins[is_stale] = np.maximum.accumulate(np.where(is_stale, 0, np.arange(len(run))))[
         is_stale, None

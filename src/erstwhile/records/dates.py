@@ -234,6 +234,16 @@ def _usable(parts: pl.DataFrame) -> pl.DataFrame:
     return parts.with_columns(pl.when(day.is_between(1, month_length)).then(day)).cast(pl.Int32)
 
 
+def as_iso(parts: pl.DataFrame) -> pl.Series:
+    """Years, months and days as ISO text, to the precision given. Null without a year."""
+    digits = (
+        pl.col(part).cast(pl.String).str.zfill(width)
+        for part, width in zip(parts.columns, (4, 2, 2), strict=True)
+    )
+    text = pl.concat_str(digits, separator="-", ignore_nulls=True)
+    return parts.select(pl.when(pl.col("year").is_not_null()).then(text)).to_series()
+
+
 def date_in_name(file_name: str) -> str | None:
     """The one date, month or year in a file's name, in ISO form.
 

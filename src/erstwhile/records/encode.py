@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from erstwhile.kernels import Array, in_threads, spans
-from erstwhile.records.align import Aligned, nothing_to_compare
+from erstwhile.records.align import REMOVED, Aligned, nothing_to_compare
 from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
 from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Column, Kind, build_columns
 from erstwhile.records.roles import Role
@@ -51,6 +51,16 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def of_row(self) -> Array:
+        """The record of each input row."""
+        record = np.empty(len(self), np.int64)
+        record[self.rows] = np.arange(len(self))
+        return record
+
+    def is_removed(self) -> Array:
+        """Marks the records that a register keeps of people who have left it."""
+        return np.char.endswith(self.source_names, REMOVED)[self.source]
 
     def find(self, kind: Kind) -> int:
         """The first field of a kind, or -1."""
@@ -170,13 +180,10 @@ def _canonical_order(
     if len(tied):
         # Records that say the same are told apart by their own ids, or by all of their raw text.
         if aligned.has_own_ids:
-            raw = aligned.record_ids.to_frame()
+            raw = aligned.record_ids.gather(rows[tied])
         else:
-            raw = pl.concat([table.frame for table in aligned.tables], how="diagonal_relaxed")
-        ties = pl.DataFrame(
-            {"key": key[tied], "raw": raw[rows[tied]].hash_rows(), "row": rows[tied]}
-        )
-        if aligned.has_own_ids:
-            ties = ties.with_columns(raw=aligned.record_ids.gather(rows[tied]))
+            frame = pl.concat([table.frame for table in aligned.tables], how="diagonal_relaxed")
+            raw = frame[rows[tied]].hash_rows()
+        ties = pl.DataFrame({"key": key[tied], "raw": raw, "row": rows[tied]})
         rows[tied] = ties.sort(pl.all())["row"].to_numpy()
     return rows

@@ -8,7 +8,7 @@ import polars as pl
 from erstwhile.kernels import Array
 from erstwhile.read.life_dates import normalise_dates
 from erstwhile.records.coded import Coded
-from erstwhile.records.dates import parse_dates
+from erstwhile.records.dates import as_iso, parse_dates
 from erstwhile.records.text import apply, tidy
 
 _ABOUT = 5.0
@@ -30,16 +30,7 @@ class Span(NamedTuple):
 
 def read_dates(values: pl.Series, day_first: bool | None = None) -> pl.Series:
     """Dates as `normalise_dates` writes them, from genealogists' spellings or from a table's."""
-    parts = parse_dates(values, day_first=day_first).parts
-    plain = pl.concat_str(
-        (
-            pl.col(part).cast(pl.String).str.zfill(width)
-            for part, width in zip(parts.columns, (4, 2, 2), strict=True)
-        ),
-        separator="-",
-        ignore_nulls=True,
-    )
-    tabular = parts.select(pl.when(pl.col("year").is_not_null()).then(plain)).to_series()
+    tabular = as_iso(parse_dates(values, day_first=day_first).parts)
     is_numeric = values.str.contains(r"^\d{1,2}[-/.]\d{1,2}[-/.]\d+$").fill_null(False)
     return tabular.zip_with(is_numeric, normalise_dates(values).fill_null(tabular))
 

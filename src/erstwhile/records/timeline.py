@@ -9,7 +9,7 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.records.align import Aligned
 from erstwhile.records.coded import Coded
-from erstwhile.records.dates import parse_dates
+from erstwhile.records.dates import as_iso, parse_dates
 from erstwhile.records.roles import Role
 from erstwhile.records.text import clean
 
@@ -56,10 +56,7 @@ def observed_dates(aligned: Aligned, day_first: bool | None) -> pl.Series:
     if Role.OBSERVED not in aligned.text.columns:
         return pl.repeat(None, len(aligned.text), dtype=pl.String, eager=True)
     column = Coded.of(aligned.text[Role.OBSERVED])
-    parts = parse_dates(column.values, day_first=day_first).parts
-    digits = pl.col("year", "month", "day").cast(pl.Int32).cast(pl.String).str.zfill(2)
-    dates = parts.select(pl.concat_str(digits, separator="-", ignore_nulls=True)).to_series()
-    return column.holding(dates.replace("", None)).texts()
+    return column.holding(as_iso(parse_dates(column.values, day_first=day_first).parts)).texts()
 
 
 def births(aligned: Aligned, observed: Array, day_first: bool | None) -> Births:

@@ -37,7 +37,7 @@ def link_with_relatives(
 
 def _with_matched_relatives(records: Records, kinship: Kinship, linkage: Linkage) -> Records:
     """Further fields: the first of the people that a record's parents, spouses and children are."""
-    record_of_row = np.argsort(records.rows)
+    record_of_row = records.of_row()
     person = np.where(linkage.score > _SURE, linkage.person, len(records))
     ties = {"parent": kinship.parents[:, ::-1], "spouse": kinship.spouses, "child": kinship.parents}
     fields, codes = list(records.fields), [*records.codes]

@@ -6,7 +6,7 @@ import polars as pl
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable, comparable, compare_pairs
 from erstwhile.kernels import Array
-from erstwhile.records.align import REMOVED, Aligned
+from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import ADDRESS, Kind
 from erstwhile.records.groups import previous_records
@@ -64,7 +64,7 @@ def histories_table(
 ) -> pl.DataFrame:
     """Each unbroken run of one value, in its commonest spelling, with its first and last date."""
     data = comparable(records)
-    is_removed = np.array([name.endswith(REMOVED) for name in records.source_names])[records.source]
+    is_removed = records.is_removed()
     runs = [pl.DataFrame(schema=_HISTORY)]
     for f, field in enumerate(records.fields):
         if field.kind in _TIMELESS or field.name in _OF_ONE_ENTRY or field.values is None:

@@ -17,8 +17,7 @@ _ID_DIGITS = 12
 
 
 def people_table(aligned: Aligned, records: Records, linkage: Linkage) -> pl.DataFrame:
-    record_of_row = np.empty(len(records), np.int64)
-    record_of_row[records.rows] = np.arange(len(records))
+    record_of_row = records.of_row()
     table = input_rows(aligned)
     added = {
         "record_id": aligned.record_ids,

@@ -42,7 +42,7 @@ def check_tree_input(tables: Sequence[Table], has_flags: bool) -> None:
 def write_merged(aligned: Aligned, records: Records, merged: Array, path: Path) -> None:
     from erstwhile.write.gedcom import write_gedcom
 
-    write_gedcom(aligned.tables, merged[np.argsort(records.rows)], path)
+    write_gedcom(aligned.tables, merged[records.of_row()], path)
 
 
 def review_path(tree: Path) -> Path:
