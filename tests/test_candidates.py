@@ -5,15 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from erstwhile.candidates.blocks import PATTERNS, search_blocks
+from erstwhile.candidates.blocks import PATTERNS, Search, search_blocks
 from erstwhile.candidates.keys import MOST_KEYS, Keys
+from erstwhile.parts import keep
 
 
-def search(columns, largest):
-    values = np.full((len(columns), MOST_KEYS), -2, np.int32)
-    values[:, : columns.shape[1]] = columns
-    keys = Keys(values, np.arange(len(values), dtype=np.int32), list(columns.T.copy()), 4)
-    found = search_blocks(keys, largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool))
+def search(columns, largest, is_active=True):
+    unused = np.full((MOST_KEYS - columns.shape[1], len(columns)), -2)
+    marked = 2 * np.arange(len(columns)) + is_active
+    kept = [keep(column.astype(np.int32)) for column in (*columns.T, *unused, marked)]
+    everything = Search(largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool))
+    (found,) = search_blocks(Keys(kept, len(columns), columns.shape[1], 4), everything, np.asarray)
     return [tuple(pair) for pair in found[:, :2].tolist()]
 
 
@@ -30,6 +32,15 @@ def test_every_pair_that_few_others_resemble_is_found_once(columns, largest):
             assert (a, b) not in found
         elif alike <= largest:
             assert (a, b) in found
+
+
+@given(
+    arrays(np.int32, (30, 4), elements=st.integers(-1, 3), fill=st.nothing()),
+    arrays(bool, 30, fill=st.nothing()),
+)
+def test_a_search_from_some_records_finds_their_pairs_of_the_whole_search(columns, is_active):
+    expected = {(a, b) for a, b in search(columns, 4) if is_active[a] or is_active[b]}
+    assert set(search(columns, 4, is_active)) == expected
 
 
 def test_a_block_of_identical_records_costs_a_few_pairs_each():

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from erstwhile.read.gedcom.lines import parse_lines
 from erstwhile.read.gedcom.people import read_gedcom
 from erstwhile.read.personas import persona_frame
-from erstwhile.read.tables import Table, read_tables
+from erstwhile.read.table import Table
+from erstwhile.read.tables import read_tables
 from erstwhile.write.gedcom import write_gedcom
 
 quick = settings(max_examples=12, derandomize=True, deadline=None, database=None)

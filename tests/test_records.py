@@ -117,8 +117,8 @@ def test_files_with_different_headers_are_lined_up():
     old = table('year,name,age\n2010,"Lee, Ann M",30')
     new = table("year,first_name,midl_name,last_name,birth_year\n2020,Ann,M,Lee,1980")
     records = encode(align(read_tables([old, new]), {}, {}), None)
-    assert np.abs(np.diff(records.codes)).max() <= 12  # half a year, in the year of birth
-    assert (records.codes >= 0).all()
+    assert np.abs(np.diff([*records.codes])).max() <= 12  # half a year, in the year of birth
+    assert all((codes >= 0).all() for codes in records.codes)
 
 
 def test_a_second_name_counts_only_for_its_new_words():

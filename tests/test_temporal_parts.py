@@ -160,10 +160,10 @@ def test_snapshots_come_in_any_order_and_one_is_held_at_a_time(tmp_path, monkeyp
         rows.write_csv(tmp_path / f"roll_{date}.csv")
     frames, alive, read = [], [], snapshots.read_tables
 
-    def watching(source):
+    def watching(source, **options):
         alive.append(sum(frame() is not None for frame in frames))
-        tables = read(source)
-        frames.extend(weakref.ref(each.frame) for each in tables)
+        tables = read(source, **options)
+        frames.extend(weakref.ref(each.rows) for each in tables)
         return tables
 
     monkeypatch.setattr(snapshots, "read_tables", watching)

@@ -15,7 +15,7 @@ from erstwhile.methods.default.storage import load_model
 from erstwhile.methods.odds import Odds, with_married_names
 from erstwhile.methods.odds import Options as OddsOptions
 from erstwhile.progress import Reporter
-from erstwhile.read.tables import Table
+from erstwhile.read.table import Table
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records, encode
 from erstwhile.records.labels import known_people
@@ -116,7 +116,7 @@ def _link_by_default(job: Job) -> Outcome:
         tell=job.reporter.stage,
         rule=job.flags,
     )
-    linkage, model = (
+    linkage, learner = (
         link_with_relatives(records, job.flags.personas.kinship, link)
         if job.flags
         else link(records)
@@ -125,7 +125,7 @@ def _link_by_default(job: Job) -> Outcome:
         *describe_flags(job.flags, linkage),
         *describe_confidence(job.aligned.column_roles, linkage),
     ]
-    return Outcome(linkage, model, notes)
+    return Outcome(linkage, learner.model, notes)
 
 
 def _link_by_odds(job: Job) -> Outcome:

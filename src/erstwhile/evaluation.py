@@ -3,7 +3,9 @@
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.tables import Table, TableSource, read_tables
+from erstwhile.read.table import Table
+from erstwhile.read.tables import TableSource, read_tables
+from erstwhile.records.text import as_text
 
 _RECORD_ID = "record_id"
 
@@ -103,7 +105,7 @@ def _scores(records: pl.DataFrame) -> pl.DataFrame:
 
 def _result_rows(results: list[Table], truths: list[Table], labelled: pl.Series) -> pl.Series:
     """The row of the result for each labelled row of the truth."""
-    same_length = sum(t.frame.height for t in results) == sum(t.frame.height for t in truths)
+    same_length = sum(map(len, results)) == sum(map(len, truths))
     if not _has(truths, _RECORD_ID):
         if same_length:
             return labelled
@@ -136,25 +138,18 @@ def _line_up(result_ids: pl.Series, truth_ids: pl.Series) -> bool:
 
 
 def _has(tables: list[Table], name: str) -> bool:
-    return all(name in table.frame.columns for table in tables)
+    return all(name in table.columns for table in tables)
 
 
 def _column(tables: list[Table], name: str) -> pl.Series:
     for table in tables:
-        if name not in table.frame.columns:
+        if name not in table.columns:
             raise ErstwhileError(
-                f"{table.name} has no column {name!r}: its columns are "
-                f"{', '.join(table.frame.columns)}."
+                f"{table.name} has no column {name!r}: its columns are {', '.join(table.columns)}."
             )
-        if table.frame[name].dtype.is_nested():
+        if table.rows.schema[name].is_nested():
             raise ErstwhileError(f"Column {name!r} holds lists: name a column of single values.")
-    return pl.concat([_as_text(table.frame[name]) for table in tables])
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    if values.dtype.is_float():  # Whole numbers with gaps, as pandas holds them.
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return values.cast(pl.String)
+    return pl.concat([as_text(table.read(slice(None), [name]).to_series()) for table in tables])
 
 
 def _names(tables: list[Table]) -> str:

@@ -10,7 +10,8 @@ import polars as pl
 from erstwhile.errors import ErstwhileError
 from erstwhile.read.book import extraction_report
 from erstwhile.read.files import Document, read_file
-from erstwhile.read.tables import Table, read_tables
+from erstwhile.read.gedcom.people import read_gedcom
+from erstwhile.read.table import Table
 from erstwhile.read.text import decode_text
 from erstwhile.write.files import FilePath, write_all
 from erstwhile.write.gedcom import write_gedcom
@@ -53,14 +54,14 @@ def extract(source: FilePath, *, examples: FilePath | None = None) -> Extraction
     inputs = [path, *filter(None, [snippets])]
     if not path.is_file():
         raise ErstwhileError(f"No such file: {path}. Check the name and the folder.")
-    documents = list(read_file(path, path.name, "book" if path.suffix == ".txt" else None).items())
-    name, document = documents[0]
-    if len(documents) > 1 or not isinstance(document, Document):
+    contents = read_file(path, path.name, "book" if path.suffix == ".txt" else None)
+    name, document = next(contents)
+    if not isinstance(document, Document) or next(contents, None):
         raise ErstwhileError(f"{path.name} is not one book or tree: give a .txt or .ged file.")
     if document.format == "book":
         found = extraction_report(decode_text(document.data, name), name, snippets)
         return Extraction(found.table, found.facts, found.report, inputs)
-    (tree,) = read_tables(path)
+    tree = read_gedcom(document.data, name)
     facts = pl.DataFrame(schema=["record_id", "fact", "value", "start", "end"])
     return Extraction(
         tree, facts, "\n".join([*tree.warnings, f"{name}: {len(tree.frame):,} people."]), inputs

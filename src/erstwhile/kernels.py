@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from hashlib import sha256
 from itertools import pairwise
@@ -108,9 +108,15 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 def in_threads(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
     """Do `work` on each task, and return the outcomes in the order of the tasks."""
-    pool = ThreadPoolExecutor(_thread_count.get() or numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    tasks = list(tasks)
+    threads = min(_thread_count.get() or numba.config.NUMBA_DEFAULT_NUM_THREADS, len(tasks))
+    if threads <= 1:
+        return [work(task) for task in tasks]
+    with using_threads(1):  # a task starts no threads of its own
+        context = copy_context()
+    pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(work, tasks))
+        return list(pool.map(lambda task: context.copy().run(work, task), tasks))
     finally:
         pool.shutdown(cancel_futures=True)
 

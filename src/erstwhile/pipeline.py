@@ -8,8 +8,9 @@ from typing import NamedTuple, Unpack
 from erstwhile.dispatch import Job, Method, choose_method, prepare
 from erstwhile.kernels import using_threads
 from erstwhile.progress import reporting
-from erstwhile.read.tables import Table, TableSource, read_tables
-from erstwhile.records.align import is_genealogy
+from erstwhile.read.table import Table
+from erstwhile.read.tables import TableSource, read_tables
+from erstwhile.records.layout import is_genealogy
 from erstwhile.result import Result
 from erstwhile.settings import Settings, align_as_stated, find_column, gather_settings
 from erstwhile.write.files import FilePath, check_outputs
@@ -130,7 +131,7 @@ def run(
             reporter.say(f"Warning: {warning}")
 
         everything = [*tables, *training]
-        if not training and not any(settings.get("label") in t.frame.columns for t in tables):
+        if not training and not any(settings.get("label") in t.columns for t in tables):
             settings.pop("label", None)
         aligned = align_as_stated(tables, settings, everything)
         columns = list(aligned.column_roles)

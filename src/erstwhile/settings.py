@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.tables import Table, TableSource
+from erstwhile.read.table import Table
+from erstwhile.read.tables import TableSource
 from erstwhile.records.align import Aligned, align
 from erstwhile.records.roles import Role
 from erstwhile.write.files import FilePath as FilePath
@@ -117,7 +118,7 @@ def align_as_stated(
     tables: Sequence[Table], settings: Settings, everything: Sequence[Table]
 ) -> Aligned:
     """Line up `tables`. The settings may name any column or file of `everything`."""
-    columns = [column for table in everything for column in table.frame.columns]
+    columns = [column for table in everything for column in table.columns]
     used = {find_column(column, columns) for column in settings.get("use", columns)}
     roles, dates = stated_roles(settings, everything), stated_dates(settings, everything)
     return align(tables, roles, dates, used, settings.get("missing", ()))
@@ -125,7 +126,7 @@ def align_as_stated(
 
 def stated_roles(settings: Settings, tables: Sequence[Table]) -> dict[str, Role]:
     """The roles that the settings give, with `ignore` for what they keep out of the evidence."""
-    columns = [column for table in tables for column in table.frame.columns]
+    columns = [column for table in tables for column in table.columns]
     roles = {}
     for column, role in settings.get("roles", {}).items():
         try:

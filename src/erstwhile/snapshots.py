@@ -9,7 +9,8 @@ from typing import Unpack
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.tables import Table, TableSource, expand_source, file_names, read_tables
+from erstwhile.read.table import Table
+from erstwhile.read.tables import TableSource, expand_source, file_names, read_tables
 from erstwhile.records.changes import count_changes, mark_changes, sightings
 from erstwhile.records.roles import Role
 from erstwhile.settings import (
@@ -21,6 +22,7 @@ from erstwhile.settings import (
     reading_settings,
 )
 from erstwhile.write.files import check_outputs, replacing
+from erstwhile.write.people import unused_name
 from erstwhile.write.tables import check_table_path, write_table
 
 _SHARES = 32
@@ -73,9 +75,20 @@ def changes(
 def _reduce(
     sources: Sequence[object], settings: Settings, repeated_only: bool, folder: Path
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    headers = list(_put_aside(sources, folder))
-    for number in range(len(headers)):
-        settings["roles"] = _note_sightings(number, headers, settings, folder)
+    tables = list(_put_aside(sources, folder))
+    dates = []
+    for number, table in enumerate(tables):
+        label = find_column(settings["label"], table.columns)
+        aligned = align_as_stated([table], {**settings, "label": label}, tables)
+        seen = sightings(aligned, label, settings.get("day_first")).with_columns(table=number)
+        for (share,), part in seen.group_by(pl.col("person").hash().alias("share") % _SHARES):
+            part.write_parquet(folder / f"share-{share}" / f"{number:09}", mkdir=True)
+        dates.append(
+            None if Role.OBSERVED in aligned.column_roles.values() else aligned.layouts[0].date
+        )
+        # Later tables keep to the roles of the first.
+        found = {name: role for name, role in aligned.column_roles.items() if role != Role.IGNORE}
+        settings["roles"] = {**found, **settings.get("roles", {})}
     kept, counts = [], []
     for share in folder.glob("share-*"):
         seen = pl.concat(map(pl.read_parquet, sorted(share.iterdir())))
@@ -83,48 +96,24 @@ def _reduce(
         kept.append(marked.select("table", "row", "action"))
         counts.append(count_changes(seen, marked))
     chosen = pl.concat(kept).sort("table", "row")
-    taken = {column for header in headers for column in header.frame.columns}
-    action = "erstwhile_action" if "action" in taken else "action"
+    action = unused_name("action", [column for table in tables for column in table.columns])
     frames = []
-    for number in range(len(headers)):
+    for number, (table, date) in enumerate(zip(tables, dates, strict=True)):
         own = chosen.filter(table=number)
-        rows = pl.read_parquet(folder / f"rows-{number}")[own["row"]]
+        rows = table.read(slice(None))[own["row"]]
+        rows = rows if date is None else rows.with_columns(observed=pl.lit(date))
         frames.append(rows.with_columns(own["action"].alias(action)))
     by_date = pl.concat(counts).group_by("date").sum().sort("date")
     return pl.concat(frames, how="diagonal_relaxed"), by_date
 
 
 def _put_aside(sources: Sequence[object], folder: Path) -> Iterator[Table]:
-    """Copy each table to disk, and yield it without its rows."""
-    number, names = 0, file_names([each for each in sources if isinstance(each, Path)])
+    names = file_names([each for each in sources if isinstance(each, Path)])
     for source in sources:
-        tables = read_tables(source)  # type: ignore[arg-type]
-        while tables:
-            table = tables.pop(0)
-            table.frame.write_parquet(folder / f"rows-{number}")
-            pl.DataFrame(table.row_numbers).write_ipc(folder / f"numbers-{number}")
+        tables = read_tables(source, folder=lambda: folder)  # type: ignore[arg-type]
+        tables = [table.put_aside(folder) for table in tables]
+        for table in tables:
             name = table.name
             if isinstance(source, Path):
                 name = name.replace(source.name, names[source], 1)
-            empty = pl.DataFrame(schema=table.frame.schema)
-            table = replace(table, name=name, frame=empty, row_numbers=None)
-            number += 1
-            yield table
-
-
-def _note_sightings(
-    number: int, headers: Sequence[Table], settings: Settings, folder: Path
-) -> dict[str, str]:
-    """File one table's sightings by share. Returns the roles for later tables to keep to."""
-    frame = pl.read_parquet(folder / f"rows-{number}")
-    numbers = pl.read_ipc(folder / f"numbers-{number}")
-    table = replace(headers[number], frame=frame, row_numbers=next(iter(numbers), None))
-    label = find_column(settings["label"], frame.columns)
-    aligned = align_as_stated([table], {**settings, "label": label}, [table, *headers])
-    seen = sightings(aligned, label, settings.get("day_first")).with_columns(table=number)
-    for (share,), part in seen.group_by(pl.col("person").hash().alias("share") % _SHARES):
-        part.write_parquet(folder / f"share-{share}" / f"{number:09}", mkdir=True)
-    if Role.OBSERVED not in aligned.column_roles.values():
-        frame.with_columns(aligned.text[Role.OBSERVED]).write_parquet(folder / f"rows-{number}")
-    found = {column: role for column, role in aligned.column_roles.items() if role != Role.IGNORE}
-    return {**found, **settings.get("roles", {})}
+            yield replace(table, name=name)

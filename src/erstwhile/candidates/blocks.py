@@ -4,12 +4,23 @@ Records are grouped by one key, and a block that is too large is split by each l
 A pair belongs to the block reached through its first agreeing keys, so it is found only once.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from erstwhile.candidates.keys import MOST_KEYS, Keys
-from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order
+from erstwhile.kernels import Array, Outcome, in_threads, inline, kernel, stable_order
+from erstwhile.parts import (
+    Kept,
+    Selection,
+    discard_selected,
+    divided,
+    in_tasks,
+    keep,
+    parts_for,
+    select,
+)
 from erstwhile.records.coded import MISSING
 
 DEEPEST = 4
@@ -33,58 +44,87 @@ class _Space(NamedTuple):
     """For each entry, a bit for each key that it has, and a bit for each that it lacks."""
 
 
-def search_blocks(keys: Keys, largest: int, wanted: Array, paths: Array, stride: int = 1) -> Array:
-    """Rows of (earlier record, later record, pattern), for pairs whose pattern is `wanted`.
+class Search(NamedTuple):
+    largest: int
+    """A larger block is split."""
+    wanted: Array
+    """Marks the patterns to keep."""
+    paths: Array
+    """Marks the paths of keys to follow."""
+    stride: int = 1
+    """Only one in so many of the first blocks is searched."""
 
-    Only the `paths` of keys that are marked are followed. A `stride` above 1 searches
-    only that fraction of the first blocks.
-    """
-    size = keys.size
+
+def search_blocks(keys: Keys, search: Search, finish: Callable[[Array], Outcome]) -> list[Outcome]:
+    """Pairs with an active record, as rows of (earlier, later, pattern): each part `finish`ed."""
+    roots = [root for root in range(keys.roots) if search.paths[1 << root]]
+    parts, columns, size = parts_for(keys.entries), keys.columns, keys.size
+
+    def entries_by_part(root: int) -> list[Kept[Array]]:
+        key = columns[root]()
+        entries = _entries(key, columns[MOST_KEYS](), size, search.stride)
+        shares = divided(key[entries] // search.stride, parts_for(len(entries)))
+        return [keep(entries[share].astype(np.int32)) for share in shares]
+
+    if parts == 1:
+        tasks = [(roots, Selection(columns))]
+    else:
+        by_root = zip(roots, in_tasks(entries_by_part, roots), strict=True)
+        shares = [([root], share) for root, own in by_root for share in own]
+        selections = select(columns, [share for _, share in shares])
+        tasks = [(own, each) for (own, _), each in zip(shares, selections, strict=True)]
+    found = in_tasks(lambda task: finish(_search_part(*task, size, search)), tasks)
+    discard_selected(selection for _, selection in tasks if parts > 1)
+    return found
+
+
+def _entries(key: Array, marked: Array, size: int, stride: int) -> Array:
+    """Those in the blocks of `key` that are to be searched."""
+    is_searched = np.zeros(size + 1, bool)
+    is_searched[key[(marked & 1).astype(bool)]] = True
+    is_searched[np.arange(size + 1) % stride > 0] = is_searched[-1] = False
+    return np.flatnonzero(is_searched[key])
+
+
+def _search_part(roots: list[int], selection: Selection, size: int, search: Search) -> Array:
+    table = selection.table()
+    marked = selection.columns[MOST_KEYS]()
 
     def partition(root: int) -> list[tuple[int, Array]]:
-        key = keys.columns[root]
-        is_searched = np.zeros(size + 1, bool)
-        is_searched[:size:stride] = True
-        entries = np.flatnonzero(is_searched[key])
+        key = selection.columns[root]()
+        entries = _entries(key, marked, size, search.stride)
         entries = entries[stable_order(key[entries])]
         cuts = np.unique(np.searchsorted(key[entries], key[entries[::_ENTRIES_A_TASK]]))
         return [(root, part) for part in np.split(entries, cuts[1:]) if len(part)]
 
-    def search(task: tuple[int, Array]) -> Array:
+    spare: list[Array] = []  # counts, which a search leaves as zeros
+
+    def run(task: tuple[int, Array]) -> Array:
         root, entries = task
-        values, record = keys.values.take(entries, axis=0), keys.record[entries]
         room = len(entries) * (DEEPEST * MOST_KEYS + 1)
-        space = _Space(
-            np.empty(room, np.int32),
-            np.empty((room, 4), np.int32),
-            np.zeros(size, np.int32),
-            np.empty((len(entries), 2), np.uint16),
-        )
-        found = len(entries) * largest
+        try:
+            counts = spare.pop()
+        except IndexError:
+            counts = np.zeros(size, np.int32)
+        marks = np.empty((len(entries), 2), np.uint16)
+        space = _Space(np.empty(room, np.int32), np.empty((room, 4), np.int32), counts, marks)
+        values, found = table.take(entries, axis=0), len(entries) * search.largest
         while True:
             pairs = np.empty((found, 3), np.int32)
-            found = _search(values, record, root, largest, wanted, paths, space, pairs)
+            found = _search(values, root, search, space, pairs)
             if found <= len(pairs):
+                spare.append(counts)
                 return pairs[:found].copy()
 
-    roots = [root for root in range(len(keys.columns)) if paths[1 << root]]
     tasks = [task for part in in_threads(partition, roots) for task in part]
-    return np.concatenate([np.zeros((0, 3), np.int32), *in_threads(search, tasks)])
+    return np.concatenate([np.zeros((0, 3), np.int32), *in_threads(run, tasks)])
 
 
 @kernel
-def _search(
-    values: Array,
-    record: Array,
-    root: int,
-    largest: int,
-    wanted: Array,
-    paths: Array,
-    space: _Space,
-    pairs: Array,
-) -> int:
+def _search(values: Array, root: int, search: Search, space: _Space, pairs: Array) -> int:
     """Fill `pairs` as far as it has room, and return how many there are."""
     members, blocks, marks = space.members, space.blocks, space.marks
+    largest, wanted, paths, _ = search
     for i in range(len(values)):
         members[i], known, missing = i, 0, 0
         for key in range(MOST_KEYS):
@@ -95,7 +135,11 @@ def _search(
     while waiting:
         waiting -= 1
         start, stop, path, last = blocks[waiting]
-        reach, depth = stop - start, 0
+        reach, depth, idle = stop - start, 0, start
+        while idle < stop and not values[members[idle], MOST_KEYS] & 1:
+            idle += 1
+        if idle == stop:
+            continue
         for key in range(MOST_KEYS):
             depth += path >> key & 1
         if reach > largest:
@@ -120,11 +164,11 @@ def _search(
             for j in range(i + 1, min(i + 1 + reach, stop)):
                 pattern = _pattern(values, marks, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
                 if pattern & earlier_keys == 0 and wanted[pattern]:
-                    a, b = record[members[i]], record[members[j]]
+                    a, b = values[members[i], MOST_KEYS], values[members[j], MOST_KEYS]
                     if found < len(pairs):
                         pair = pairs[found]
-                        pair[0], pair[1], pair[2] = min(a, b), max(a, b), pattern
-                    found += a != b
+                        pair[0], pair[1], pair[2] = min(a, b) >> 1, max(a, b) >> 1, pattern
+                    found += (a != b) & (a | b)
     return found
 
 

@@ -4,17 +4,19 @@ Pairs are judged by their pattern of agreeing keys: a pilot search shows how oft
 turns out to be one person, and the full search keeps the best patterns that the budget allows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.candidates.blocks import DEEPEST, DEPTH_UNIT, PATTERNS, search_blocks
+from erstwhile.candidates.blocks import DEEPEST, DEPTH_UNIT, PATTERNS, Search, search_blocks
 from erstwhile.candidates.keys import MOST_KEYS, choose_keys
-from erstwhile.candidates.pairs import Pairs, distinct_pairs
-from erstwhile.candidates.repeats import Repeats
-from erstwhile.kernels import Array, kernel
-from erstwhile.records.encode import Records
+from erstwhile.candidates.pairs import Pairs, distinct_pairs, joined
+from erstwhile.candidates.repeats import Repeats, bring_up_to_date
+from erstwhile.kernels import Array, in_threads, kernel, spans
+from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for
+from erstwhile.records.encode import MIX, Records
 
 Judge = Callable[[Pairs], Array]
 """The chance that each pair is one person."""
@@ -28,88 +30,129 @@ _SEARCH_COST = 0.0001
 """A search is worth following if it finds this many matches for each pair that it meets."""
 _SURE = 0.9
 _REPEAT = PATTERNS
+_EVERYONE = np.zeros(0, bool)
+
+
+class _Found(NamedTuple):
+    rows: Kept[Array]
+    """(earlier record, later record, pattern)"""
+    seen: Array
+    """How many have each pattern."""
+
+    @classmethod
+    def of(cls, rows: Array) -> "_Found":
+        return cls(keep(rows), np.bincount(rows[:, 2], minlength=PATTERNS + 1))
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Rows of (earlier record, later record, pattern)."""
-
-    found: Array
+    found: list[_Found]
     is_sure: Array
     """Marks the patterns that were nearly always one person in the pilot."""
 
-    def sure(self) -> Pairs:
-        return _pairs(self.found.compress(self.is_sure[self.found[:, 2]], axis=0))
+    def sure(self) -> Iterator[Pairs]:
+        """A part at a time."""
+        for part in self.found:
+            yield _pairs(_thinned(part.rows(), self.is_sure))
 
     def touching(self, is_chosen: Array) -> Pairs:
-        is_near = is_chosen.take(self.found[:, 0]) | is_chosen.take(self.found[:, 1])
-        return distinct_pairs(*_pairs(self.found.compress(is_near, axis=0)))
+        def near(part: _Found) -> Pairs:
+            return _pairs(_thinned(part.rows(), np.ones(PATTERNS + 1), is_chosen))
 
-    def screened(self, judge: Judge, least_yield: float) -> Pairs:
-        """All but those of patterns in which `judge` finds next to no matches."""
-        kept = self.found
-        if len(kept) > 3 * _TRIALS:
-            hits, trials = _try_patterns(kept, judge)
-            kept = kept.compress(
-                (hits + 20 * least_yield > least_yield * trials)[kept[:, 2]], axis=0
-            )
-        return distinct_pairs(*_pairs(kept))
+        return distinct_pairs(*joined(in_tasks(near, self.found)))
+
+    def screened(self, judge: Judge, least_yield: float) -> list[Kept[Pairs]]:
+        """All but those of patterns in which `judge` finds next to no matches.
+
+        The pairs that end in one record are in one part.
+        """
+        is_kept, seen = np.ones(PATTERNS + 1, bool), sum(part.seen for part in self.found)
+        if np.sum(seen) > 3 * _TRIALS:
+            hits, trials = _try_patterns(self.found, judge)
+            is_kept = hits + 20 * least_yield > least_yield * trials
+        parts = parts_for(int(np.dot(seen, is_kept)))
+
+        def deal(part: _Found) -> list[Kept[Pairs]]:
+            pairs = _pairs(_thinned(part.rows(), is_kept))
+            return [keep(pairs.where(share)) for share in divided(pairs.later, parts)]
+
+        dealt = zip(*in_tasks(deal, self.found), strict=True)
+        return in_tasks(lambda own: keep(distinct_pairs(*joined(each() for each in own))), dealt)
 
 
 def _pairs(found: Array) -> Pairs:
     return Pairs(found[:, 0].copy(), found[:, 1].copy())
 
 
-def _try_patterns(found: Array, judge: Judge) -> tuple[Array, Array]:
+def _try_patterns(found: list[_Found], judge: Judge) -> tuple[Array, Array]:
     """Matches and trials for each pattern, from a sample that favours the rare patterns."""
-    seen = np.bincount(found[:, 2], minlength=PATTERNS + 1)
+    seen = np.sum([part.seen for part in found], axis=0)
     wanted = np.sqrt(seen) * _TRIALS / max(np.sqrt(seen).sum(), 1)
-    every = np.maximum(seen / np.maximum(wanted, 1), 1).astype(np.int32)
-    tried = np.empty((2 * _TRIALS + len(seen), 3), np.int32)
-    tried = tried[: _thin(found, every, np.zeros_like(every), tried)]
+    share = 1 / np.maximum(seen // np.maximum(wanted, 1), 1)
+    tried = np.concatenate(in_tasks(lambda part: _thinned(part.rows(), share), found))
+    tried = tried[np.argsort(_pairs(tried).packed())]
     trials = np.bincount(tried[:, 2], minlength=len(seen))
     return np.bincount(tried[:, 2], judge(_pairs(tried)), len(seen)), trials
 
 
+def _thinned(rows: Array, share: Array, is_chosen: Array = _EVERYONE) -> Array:
+    """That `share` of each pattern's pairs, by their hash, among those with a chosen record."""
+    limits = (share * 2.0**32).astype(np.uint64)
+
+    def thin(part: slice) -> Array:
+        kept = np.empty_like(rows[part])
+        return kept[: _thin(rows[part], limits, is_chosen, kept)].copy()
+
+    return np.concatenate([rows[:0], *in_threads(thin, spans(len(rows), 500_000))])
+
+
 @kernel
-def _thin(found: Array, every: Array, waits: Array, kept: Array) -> int:
-    """Keep one in `every[pattern]` of each pattern's pairs."""
+def _thin(rows: Array, limits: Array, is_chosen: Array, kept: Array) -> int:
     count = 0
-    for i in range(len(found)):
-        pattern = found[i, 2]
-        waits[pattern] -= 1
-        if waits[pattern] < 0 and count < len(kept):
-            waits[pattern] = every[pattern] - 1
-            kept[count, 0], kept[count, 1], kept[count, 2] = found[i, 0], found[i, 1], pattern
-            count += 1
+    for i in range(len(rows)):
+        a, b, pattern = rows[i, 0], rows[i, 1], rows[i, 2]
+        kept[count, 0], kept[count, 1], kept[count, 2] = a, b, pattern
+        hashed = np.uint64(np.int64(a) << 32 | b) * MIX
+        hashed = (hashed ^ hashed >> np.uint64(32)) * MIX >> np.uint64(32)
+        is_near = len(is_chosen) == 0 or is_chosen[a] or is_chosen[b]
+        count += is_near & (hashed < limits[pattern])
     return count
 
 
-def find_candidates(records: Records, repeats: Repeats, judge: Judge) -> Candidates:
-    keys, count = choose_keys(records, repeats.searched), len(repeats.searched)
+def find_candidates(
+    records: Records, repeats: Repeats, is_active: Array, judge: Judge
+) -> Candidates:
+    """Pairs in which at least one record `is_active`."""
+    keys = choose_keys(records, repeats.searched, is_active)
+    count, active = len(repeats.searched), np.count_nonzero(is_active[repeats.searched])
     # A small table can afford to look harder.
     largest = int(np.clip(4_000_000 / count, 10, 40))
-    budget = max(4 * count, min(20 * count, 2_000_000))
-    stride = count // _PILOT_RECORDS + 1
-    pilot = search_blocks(
-        keys, largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool), stride
-    )
-    seen = np.bincount(pilot[:, 2], minlength=PATTERNS + 1) * stride
+    budget = max(4 * count, min(20 * count, 2_000_000)) * min(2 * active / count, 1)
+    stride = int(active) // _PILOT_RECORDS + 1
+    everything = Search(largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool), stride)
+    pilot = search_blocks(keys, everything, _Found.of)
+    seen = np.sum([part.seen for part in pilot], axis=0) * stride
     hits, trials = _try_patterns(pilot, judge)
     yields = (hits + _HOPE) / (trials + 1)
     best_first = np.argsort(-yields, kind="stable")
     affordable = best_first[np.cumsum(seen[best_first]) - seen[best_first] < budget]
     wanted = np.isin(np.arange(len(seen)), affordable)
 
+    following = keep(repeats.following)
+
+    def finish(rows: Array) -> _Found:
+        bring_up_to_date(rows, following())
+        return _Found.of(rows)
+
     if stride == 1:
-        found = pilot.compress(wanted[pilot[:, 2]], axis=0)
+        found = [finish(_thinned(part.rows(), wanted)) for part in pilot]
     else:
         profit = seen * (wanted * hits / np.maximum(trials, 1) - _SEARCH_COST)
-        found = search_blocks(keys, largest, wanted, _paying_paths(profit[:PATTERNS]))
-    found = np.concatenate([found, np.insert(repeats.pairs(), 2, _REPEAT, axis=1)])
-    repeats.bring_up_to_date(found)
+        found = search_blocks(keys, Search(largest, wanted, _paying_paths(profit[:-1])), finish)
+    found.append(_Found.of(np.insert(np.stack(repeats.pairs(), axis=1), 2, _REPEAT, axis=1)))
     is_sure = hits > _SURE * (trials + 0.1)
     is_sure[_REPEAT] = True
+    discard(keys.columns)
     return Candidates(found, is_sure)
 
 

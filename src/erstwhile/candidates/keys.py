@@ -1,83 +1,86 @@
 """The keys that records are blocked on, chosen and ordered from the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, in_threads, spans
+from erstwhile.kernels import Array
+from erstwhile.parts import Kept, in_tasks, keep
 from erstwhile.records.coded import MISSING, positions
-from erstwhile.records.encode import Records
+from erstwhile.records.encode import Field, Records
 from erstwhile.records.fields import NAME_PARTS, Kind
 
 MOST_KEYS = 12
 _UNUSED = -2
 _WEAKEST_ROOT = 0.02
 """A search starts from no key on which strangers agree more often than this."""
+_NO_KEYS = (Kind.MONTH, Kind.SUFFIX, Kind.UNIT, Kind.NAME_LENGTH)
+
+_Reading = tuple[Array, dict[int, Array]]
+"""Records, and other values for some of their fields."""
 
 
 @dataclass(frozen=True)
 class Keys:
-    """`values[entry, key]`, the most selective key first. A record may have several entries."""
+    """Columns over entries. A record may have several entries."""
 
-    values: Array
-    record: Array
-    columns: list[Array]
-    """The keys that a search may start from."""
+    columns: Sequence[Kept[Array]]
+    """`MOST_KEYS` keys, the most selective first, and then twice the record, plus 1 if active."""
+    entries: int
+    roots: int
+    """A search may start from so many of the first keys."""
     size: int
     """More than any value."""
 
 
-def choose_keys(records: Records, wanted: Array) -> Keys:
+def choose_keys(records: Records, wanted: Array, is_active: Array) -> Keys:
     """Keys for the `wanted` records, with a second entry for each name that seems misplaced."""
-    fields = range(len(records.fields))
-    codes = {f: records.categories(f).take(wanted) for f in fields}
-    readings = _misplaced_names(records, codes)
-    record = np.concatenate([wanted, *(wanted[rows] for rows, _ in readings)])
-    for f, own in codes.items():
-        codes[f] = np.concatenate([own, *(names.get(f, own[rows]) for rows, names in readings)])
+    readings = _misplaced_names(records, wanted)
+    record = np.concatenate([wanted, *(rows for rows, _ in readings)]).astype(np.int32)
+    shared, categories, month = (
+        keep((record, readings)),
+        records.categories,
+        records.find(Kind.MONTH),
+    )
 
-    keys = [
-        key for own in in_threads(lambda f: _field_keys(records, f, codes), fields) for key in own
-    ]
-    chances = in_threads(_agreement_chance, keys)
+    def values(f: int) -> Array:
+        record, readings = shared()
+        own, end = categories[f].take(record), len(record)
+        for rows, names in reversed(readings):
+            own[end - len(rows) : end] = names.get(f, own[end - len(rows) : end])
+            end -= len(rows)
+        return own
+
+    def field_keys(task: tuple[int, Field]) -> list[tuple[float, int, Kept[Array]]]:
+        f, field = task
+        own = values(f)
+        if field.kind == Kind.DAY:
+            own = np.where(own < 0, MISSING, values(month) * 32 + own)
+        return [(_agreement_chance(k), int(k.max()), keep(k)) for k in _field_keys(field, own)]
+
+    tasks = [(f, field) for f, field in enumerate(records.fields) if field.kind not in _NO_KEYS]
+    keys = sorted((key for own in in_tasks(field_keys, tasks) for key in own), key=lambda k: k[0])
     is_small = len(wanted) < 1_000
-    order = [
-        k
-        for k in np.argsort(chances, kind="stable")
-        if chances[k] < 0.3 or is_small or len(keys) < 4
+    keys = [key for key in keys if key[0] < 0.3 or is_small or len(keys) < 4][:MOST_KEYS] or keys[
+        :1
     ]
-    order = order[:MOST_KEYS] or [int(np.argmin(chances))]
-    roots = sum(chances[k] < _WEAKEST_ROOT for k in order)
-    roots = len(order) if is_small else max(roots, 1)
-    columns = [keys[k] for k in order]
-    values = np.full((len(record), MOST_KEYS), _UNUSED, np.int32)
-    for part in spans(len(record), 8_192):
-        values[part, : len(columns)] = np.array([column[part] for column in columns]).T
-    size = max(int(column.max()) for column in columns) + 1
-    return Keys(values, record.astype(np.int32), columns[:roots], size)
+    roots = len(keys) if is_small else max(sum(key[0] < _WEAKEST_ROOT for key in keys), 1)
+    unused = [keep(np.full(len(record), _UNUSED, np.int32))] * (MOST_KEYS - len(keys))
+    columns = [*(key[2] for key in keys), *unused, keep(2 * record + is_active[record])]
+    return Keys(columns, len(record), roots, max((key[1] for key in keys), default=0) + 1)
 
 
-def _field_keys(records: Records, f: int, codes: dict[int, Array]) -> list[Array]:
-    field, own = records.fields[f], codes[f]
+def _field_keys(field: Field, own: Array) -> list[Array]:
     if field.kind == Kind.YEAR:
         # Two overlapping bands, so that neighbouring years share one.
         return [own // 2, np.where(own < 0, MISSING, (own + 1) // 2)]
-    if field.kind == Kind.DAY:
-        month = codes[records.find(Kind.MONTH)]
-        return [np.where(own < 0, MISSING, month * 32 + own)]
-    if field.kind in (Kind.MONTH, Kind.SUFFIX, Kind.UNIT, Kind.NAME_LENGTH):
-        return []
-    if field.values is None:
-        return [own]
-    if field.kind in (Kind.GIVEN, Kind.MIDDLE):
+    if field.values is not None and field.kind in (Kind.GIVEN, Kind.MIDDLE):
         return [own, _derived(field.values.str.head(1), own)]
-    if field.kind == Kind.FAMILY:
-        return [
-            own,
-            _derived(field.values.str.head(3), own),
-            _derived(field.values.str.tail(3), own),
-        ]
+    if field.values is not None and field.kind == Kind.FAMILY:
+        ends = (field.values.str.head(3), field.values.str.tail(3))
+        return [own, *(_derived(end, own) for end in ends)]
     return [own]
 
 
@@ -94,25 +97,20 @@ def _agreement_chance(key: Array) -> float:
     return float(((counts * (counts - 1)).sum() / known**2) ** (known / len(key)) ** 0.5)
 
 
-def _misplaced_names(
-    records: Records, codes: dict[int, Array]
-) -> list[tuple[Array, dict[int, Array]]]:
-    """Rows whose given or middle name is more often a family name, read as if it were one."""
+def _misplaced_names(records: Records, wanted: Array) -> list[_Reading]:
+    """Records whose given or middle name is more often a family name, read as if it were one."""
     given, middle, _, family = map(records.find, NAME_PARTS)
     if family < 0 or given < 0:
         return []
+    codes = {f: records.categories[f].take(wanted) for f in (given, middle, family) if f >= 0}
     size = len(records.fields[family].values) + 1  # type: ignore[arg-type]
-    as_given, as_family = (np.bincount(codes[f] % size, minlength=size) for f in (given, family))
-    as_family[-1] = 0
+    as_given, as_family = (np.bincount(codes[f] + 1, minlength=size) for f in (given, family))
+    is_surname = np.append((as_family >= np.maximum(as_given, 1))[1:], False)
 
-    def rows_of_surnames(f: int) -> Array:
-        return np.flatnonzero(as_family[codes[f]] >= np.maximum(as_given[codes[f]], 1))
-
-    rows = rows_of_surnames(given)
-    readings = [(rows, {given: codes[family][rows], family: codes[given][rows]})]
+    rows = np.flatnonzero(is_surname[codes[given]])
+    readings = [(wanted[rows], {given: codes[family][rows], family: codes[given][rows]})]
     if middle >= 0:
-        rows = rows_of_surnames(middle)
-        readings.append(
-            (rows, {family: codes[middle][rows], middle: np.full(len(rows), MISSING, np.int32)})
-        )
+        rows = np.flatnonzero(is_surname[codes[middle]])
+        blank = np.full(len(rows), MISSING, np.int32)
+        readings.append((wanted[rows], {family: codes[middle][rows], middle: blank}))
     return readings

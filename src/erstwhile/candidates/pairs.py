@@ -1,10 +1,11 @@
 """Pairs of records."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.kernels import Array, stable_order
+from erstwhile.kernels import Array, in_threads, stable_order
 
 
 class Pairs(NamedTuple):
@@ -15,6 +16,33 @@ class Pairs(NamedTuple):
         if isinstance(chosen, np.ndarray) and chosen.dtype == bool:
             chosen = np.flatnonzero(chosen)
         return Pairs(self.earlier[chosen], self.later[chosen])
+
+    def among(self, rows: Array) -> "Pairs":
+        """From positions in `rows` to the records that those are."""
+        return Pairs(rows.take(self.earlier), rows.take(self.later))
+
+    def packed(self) -> Array:
+        """One number for each pair, which sorts by the later record and then the earlier."""
+        return self.later.astype(np.int64) << 32 | self.earlier
+
+
+def joined(parts: Iterable[Pairs]) -> Pairs:
+    parts = list(parts)
+    return parts[0] if len(parts) == 1 else Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def touched(count: int, *pairs: Pairs) -> Array:
+    """Marks those of `count` records that are in any of the `pairs`."""
+    is_used = np.zeros(count, bool)
+    for earlier, later in pairs:
+        is_used[earlier] = is_used[later] = True
+    return is_used
+
+
+def renumbered(pairs: Pairs, is_used: Array) -> Pairs:
+    """Among the records that are used, counted from 0."""
+    number = np.cumsum(is_used, dtype=np.int32) - 1
+    return Pairs(*in_threads(number.take, pairs))
 
 
 def pairs_within(person: Array) -> Pairs:
@@ -29,6 +57,7 @@ def pairs_within(person: Array) -> Pairs:
 
 def distinct_pairs(earlier: Array, later: Array) -> Pairs:
     """Sorted by the later record, then the earlier."""
-    packed = np.sort(later.astype(np.int64) << 32 | earlier)
-    packed = packed[np.diff(packed, prepend=-1) != 0]
+    packed = Pairs(earlier, later).packed()
+    packed.sort()
+    packed = packed[np.append(True, packed[1:] != packed[:-1])[: len(packed)]]
     return Pairs(packed.astype(np.int32), (packed >> 32).astype(np.int32))

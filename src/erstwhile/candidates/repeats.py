@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array, kernel, stable_order
-from erstwhile.records.encode import Records, mix
+from erstwhile.records.encode import MIX, Records
 from erstwhile.records.fields import YEAR_STEPS, Kind
 
 _LONGEST_RUN = 60
@@ -20,23 +21,26 @@ class Repeats:
     surplus: Array
     """Rows of (record, twin, twin): one that is not compared, and two like it that stand in."""
 
-    def pairs(self) -> Array:
+    def pairs(self) -> Pairs:
         repeated = np.flatnonzero(self.following >= 0).astype(np.int32)
-        return np.stack([repeated, self.following[repeated]], axis=1)
-
-    def bring_up_to_date(self, pairs: Array) -> None:
-        """Replace the earlier record of each pair by its last repeat before the later one."""
-        _advance(pairs, self.following)
+        return Pairs(repeated, self.following[repeated])
 
 
 def find_repeats(records: Records, wave: Array) -> Repeats:
     year = records.find(Kind.YEAR)
     hashes = np.zeros(len(records), np.uint64)
     for f in range(len(records.fields)):
-        hashes = hashes if f == year else mix(hashes, records.codes[f])
-    born = records.codes[year] if year >= 0 else np.zeros(len(records), np.int32)
+        if f != year:
+            _mix_in(hashes, records.codes[f])
     order = stable_order((hashes >> np.uint64(33)).astype(np.int32))
-    hashes, born, wave = hashes[order], born[order], wave[order]
+    hashes = hashes[order]
+    # Only the records that share their hash need a closer look.
+    is_same = hashes[1:] == hashes[:-1]
+    is_shared = np.append(False, is_same) | np.append(is_same, False)
+    is_shared[0] = True
+    hashes, order = hashes[is_shared], order[is_shared]
+    born = records.codes[year] if year >= 0 else np.zeros(len(records), np.int32)
+    born, wave = born[order], wave[order]
     continues = np.append(False, (hashes[1:] == hashes[:-1]) & (np.abs(np.diff(born)) < YEAR_STEPS))
     run = np.cumsum(~continues) - 1
     start = np.flatnonzero(~continues)[run]
@@ -57,11 +61,21 @@ def find_repeats(records: Records, wave: Array) -> Repeats:
     order, repeats = order[~is_surplus], (continues & ~has_rivals)[~is_surplus]
     following = np.full(len(records), -1, np.int32)
     following[order[:-1][repeats[1:]]] = order[repeats]
-    return Repeats(following, np.sort(order[~repeats]), surplus)
+    is_searched = np.ones(len(records), bool)
+    is_searched[order[repeats]] = is_searched[surplus[:, 0]] = False
+    return Repeats(following, np.flatnonzero(is_searched).astype(np.int32), surplus)
 
 
 @kernel
-def _advance(pairs: Array, following: Array) -> None:
+def _mix_in(hashes: Array, codes: Array) -> None:
+    for record, code in enumerate(codes):
+        mixed = (hashes[record] ^ np.uint64(code)) * MIX
+        hashes[record] = mixed ^ mixed >> np.uint64(29)
+
+
+@kernel
+def bring_up_to_date(pairs: Array, following: Array) -> None:
+    """Replace the earlier record of each row by its last repeat before the later one."""
     for pair in pairs:
         while 0 <= following[pair[0]] < pair[1]:
             pair[0] = following[pair[0]]

@@ -7,6 +7,7 @@ import numpy as np
 from erstwhile.compare import levels
 from erstwhile.compare.strings import has_word, is_unlike, text_level
 from erstwhile.kernels import Array, in_threads, inline, kernel, prefetch, spans, step
+from erstwhile.parts import Held, Selection
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Kind
 from erstwhile.records.vocabulary import Vocabulary
@@ -34,20 +35,30 @@ class Comparable(NamedTuple):
 
 
 def comparable(records: Records) -> Comparable:
-    """The records laid out for comparing. The caller fills in the shares."""
-    cells = np.zeros((len(records), len(records.fields)), CELL)
-    in_threads(
-        lambda part: np.copyto(cells["code"][part], records.codes[:, part].T),
-        spans(len(records), 20_000),
-    )
+    """All records laid out for comparing, with no shares."""
+    nothing = Held(np.zeros(len(records), np.float32))
+    columns = [column for codes in records.codes.kept for column in (codes, nothing, nothing)]
+    return with_cells(no_records(records), Selection(columns))
+
+
+def no_records(records: Records) -> Comparable:
+    """How to compare records of this table."""
     comparators = np.array([_TEXT if field.is_spelt else _CATEGORY for field in records.fields])
-    if (year := records.find(Kind.YEAR)) >= 0:
-        comparators[year] = _YEAR
-    if (suffix := records.find(Kind.SUFFIX)) >= 0:
-        comparators[suffix] = _SUFFIX
-        cells["code"][records.codes[suffix] < 0, suffix] = _NO_SUFFIX
+    for kind, comparator in ((Kind.YEAR, _YEAR), (Kind.SUFFIX, _SUFFIX)):
+        if (f := records.find(kind)) >= 0:
+            comparators[f] = comparator
     kinds = (*NAME_PARTS, Kind.MONTH, Kind.DAY)
+    cells = np.zeros((0, len(comparators)), CELL)
     return Comparable(cells, comparators, records.vocabulary, *map(records.find, kinds))
+
+
+def with_cells(data: Comparable, selection: Selection) -> Comparable:
+    """The `selection` has the three columns of a `CELL` for each field in turn."""
+    cells = selection.table().view(CELL)
+    for f in np.flatnonzero(data.comparators == _SUFFIX):
+        suffixes = cells["code"][:, f]
+        suffixes[suffixes < 0] = _NO_SUFFIX
+    return data._replace(cells=cells)
 
 
 def compare_pairs(data: Comparable, first: Array, second: Array) -> Array:

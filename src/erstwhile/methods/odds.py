@@ -1,7 +1,7 @@
 """The odds of a persona match: a weight for each kind of evidence, and only that in favour."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from statistics import fmean, median, mode
 from typing import Any
 
@@ -62,7 +62,7 @@ class Options:
 
 def with_married_names(aligned: Aligned) -> Aligned:
     """Married surnames as a field of their own, which the default method has no use for."""
-    return replace(aligned, text=aligned.text.rename({"married_name": _MARRIED}))
+    return aligned.with_text(aligned.text.rename({"married_name": _MARRIED}))
 
 
 def chance_of_agreement(counts: Array, *, replacement: bool) -> float:
@@ -90,7 +90,7 @@ class Odds:
             raise ErstwhileError("The method odds needs names, dates or places of life events.")
         weights, known = [], []
         for parts in self.kinds.values():
-            values = pl.DataFrame([records.categories(f) for f in parts]).filter(pl.first() >= 0)
+            values = pl.DataFrame([records.categories[f] for f in parts]).filter(pl.first() >= 0)
             counts = values.group_by(pl.all()).len()["len"].sort().to_numpy()
             weights.append(-np.log(chance_of_agreement(counts, replacement=options.replacement)))
             known.append(len(values))

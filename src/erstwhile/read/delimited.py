@@ -4,9 +4,10 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.read.header import ROWS_SEARCHED, Records, find_header, records_under
 from erstwhile.read.limits import check_column_count
 from erstwhile.read.mending import Mender, regular_record_pattern
-from erstwhile.read.text import decode_text
+from erstwhile.read.text import decode_chunks, decode_text, is_wide
 
 SEPARATORS = "\t;,|"
 _HEAD_BYTES = 2**20
@@ -28,30 +29,61 @@ class _Layout:
     header_row: int
     body_start: int
     share_that_fits: float
+    crlf: bool = False
 
 
-def read_delimited(content: io.BytesIO, name: str) -> Records:
-    """Closes `content`, so that a large file is not held twice over."""
-    with content:
-        data = content.getvalue()
-    layout = _find_layout(data)
+def read_delimited(chunks: Iterable[bytes], name: str) -> Iterator[Records]:
+    """The records of a file, about a chunk at a time."""
+    layout = None
+    for data in _whole_records(chunks, name):
+        records, layout = _read_records(data, layout, name)
+        yield records
+
+
+def _whole_records(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Chunks that end where a record does."""
+    held = next(chunks := iter(chunks))
+    if is_wide(held):
+        chunks = (text.encode() for text in decode_chunks(chain([held], chunks), name))
+        held = next(chunks, b"")
+    for chunk in chunks:
+        end = _last_record_end(held)
+        if end:
+            yield held[:end]
+        held = held[end:] + chunk
+    yield held
+
+
+def _last_record_end(data: bytes) -> int:
+    """After the last line outside quotes or, if a stray quote hides that, after the last line."""
+    line_end = b"\r\n" if b"\r\n" in data[:_HEAD_BYTES] else b"\n"
+    last = end = data.rfind(line_end)
+    quotes = data.count(b'"', 0, end)
+    while quotes % 2 and end > max(last - _HEAD_BYTES, 0):
+        before = data.rfind(line_end, 0, end)
+        quotes, end = quotes - data.count(b'"', max(before, 0), end), before
+    end = last if quotes % 2 else end
+    return end + len(line_end) if end >= 0 else 0
+
+
+def _read_records(data: bytes, known: _Layout | None, name: str) -> tuple[Records, _Layout]:
+    """Also gives the layout of the chunk that follows."""
+    layout = known or _find_layout(data)
     body = _parse_if_regular(data, layout, name)
     warnings: tuple[str, ...] = ()
     if body is None:
-        text = _decode(data, name)
-        del data
-        data = text.encode()
-        del text
-        layout = _find_layout(data)
+        data = _decode(data, name, layout.header_row if known else 0).encode()
+        layout = known or _find_layout(data)
         body = _parse_if_regular(data, layout, name)
     if body is None:
         if not layout.header:
             raise ErstwhileError(f"{name} has no header row: put the column names in row 1.")
-        crlf = data.endswith(b"\r\n", 0, layout.body_start)
-        mender = Mender(layout.separator, layout.header, crlf=crlf)
+        mender = Mender(layout.separator, layout.header, crlf=layout.crlf)
         data = mender.mend(data, layout.body_start, layout.header_row + 1, name)
         body, warnings = _parse(data, layout, skip_lines=0), mender.warnings(name)
-    return records_under(layout.header, body, layout.header_row, name)._replace(warnings=warnings)
+    following = replace(layout, header_row=layout.header_row + body.height, body_start=0)
+    records = records_under(layout.header, body, layout.header_row, name)
+    return records._replace(warnings=warnings), following
 
 
 def has_header_of_columns(data: bytes) -> bool:
@@ -69,12 +101,12 @@ def has_header_of_columns(data: bytes) -> bool:
     return is_header and layout.share_that_fits >= (0.9 if is_spaced else 0.5)
 
 
-def _decode(data: bytes, name: str) -> str:
+def _decode(data: bytes, name: str, lines_before: int) -> str:
     text = decode_text(data, name).rstrip("\x1a\0")
     if re.match(r"[^\r\n]*+\r++(?!\n)", text):  # Lines end in a bare carriage return.
         text = re.sub(r"\r\n?", "\n", text)
     if (nul := text.find("\0")) >= 0:
-        line = text.count("\n", 0, nul) + 1
+        line = lines_before + text.count("\n", 0, nul) + 1
         raise ErstwhileError(
             f"{name}, line {line} holds a NUL character, so the file is binary or damaged: "
             "save it again as CSV in UTF-8."
@@ -109,7 +141,8 @@ def _layout_with(separator: str, lines: list[bytes], start: int) -> _Layout:
     widths = [len(row) for row in rows[index:] if len(row) > 1] if len(header) > 1 else []
     fitting = sum(1 if width == len(header) else ragged for width in widths)
     body_start = start + sum(map(len, lines[: lines_read[index]]))
-    return _Layout(separator, header, index + 1, body_start, fitting / len(rows))
+    crlf = lines[lines_read[index] - 1].endswith(b"\r\n")
+    return _Layout(separator, header, index + 1, body_start, fitting / len(rows), crlf)
 
 
 def _parse_if_regular(data: bytes, layout: _Layout, name: str) -> pl.DataFrame | None:

@@ -3,11 +3,12 @@
 import gzip
 import io
 import re
-import shutil
 import zipfile
 import zlib
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from erstwhile.read.excel import read_workbook
 from erstwhile.read.header import Records
 from erstwhile.read.limits import check_expansion
 from erstwhile.read.stata import read_stata
+from erstwhile.read.table import OnDisk, damaged, is_large
 
 INPUT_SUFFIXES = {
     ".csv",
@@ -31,6 +33,7 @@ INPUT_SUFFIXES = {
     ".ged",
 }
 ARCHIVE_SUFFIXES = {".gz", ".zip", ".gdz"}
+CHUNK_BYTES = 32 * 2**20
 
 _PARQUET, _GZIP, _ZIP, _OLD_EXCEL = b"PAR1\x15", b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SIGNATURE_BYTES = 256
@@ -56,7 +59,8 @@ class Document(NamedTuple):
     data: bytes
 
 
-Contents = dict[str, Records | Document]
+Contents = Iterator[tuple[str, Records | Document | OnDisk]]
+"""Tables by name. A long one comes in several parts of the same name."""
 
 
 def is_table_name(path: PurePath, suffixes: set[str]) -> bool:
@@ -65,44 +69,53 @@ def is_table_name(path: PurePath, suffixes: set[str]) -> bool:
 
 
 def read_file(path: Path, name: str, format: str | None) -> Contents:
-    """The tables in a file, by name. A workbook or a zip may hold several."""
+    """A workbook or a zip may hold several tables."""
     try:
         with path.open("rb") as file:
             if file.peek().startswith(_PARQUET) and file.seekable():
-                return {name: _read_parquet(path, name)}
-            if file.peek().startswith(_GZIP):
-                return _read_unpacked(_gunzip(file, name), name, path.stem, format)
-            if file.peek().startswith(_ZIP):
-                return _read_zip(file, name, format)
-            return _read_unpacked(io.BytesIO(file.read()), name, path.name, format)
+                stored = OnDisk([path], name)
+                yield name, stored if is_large(stored.height) else _read_parquet(path, name)
+            elif file.peek().startswith(_GZIP):
+                yield from _read_unpacked(_gunzip(file, name), name, path.stem, format)
+            elif file.peek().startswith(_ZIP):
+                yield from _read_zip(file, name, format)
+            else:
+                yield from _read_unpacked(_chunks(file), name, path.name, format)
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise ErstwhileError(f"{name} is damaged or cut short: fetch it again.") from error
+        raise damaged(name) from error
     except OSError as error:
         raise ErstwhileError(f"Cannot read {path}: {error.strerror or error}.") from error
     except MemoryError as error:
         raise ErstwhileError(f"{name} does not fit in memory: split it.") from error
 
 
-def _read_unpacked(content: io.BytesIO, name: str, file_name: str, format: str | None) -> Contents:
-    content.seek(0)
-    start = content.getvalue()[:_SIGNATURE_BYTES]
+def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    return iter(lambda: stream.read(CHUNK_BYTES), b"")
+
+
+def _read_unpacked(
+    chunks: Iterator[bytes], name: str, file_name: str, format: str | None
+) -> Contents:
+    start = next(chunks, b"")
     if not start:
         raise ErstwhileError(f"{name} is empty: give a file with records in it.")
     for signature, kind in _NOT_TABLES.items():
         if start.startswith(signature):
             raise ErstwhileError(f"{name} is {kind}: give CSV, Excel, Parquet, GEDCOM or text.")
+    chunks = chain([start], chunks)
     if start.startswith(_PARQUET):
-        return {name: _read_parquet(content.getvalue(), name)}
-    if _STATA.match(start):
-        return {name: read_stata(content, name)}
-    if start.startswith(_ZIP):
-        _check_archive(zipfile.ZipFile(content), name)
-    if start.startswith((_ZIP, _OLD_EXCEL)):
-        return {**read_workbook(content.getvalue(), name)}
-    format = format or _format(content.getvalue(), PurePath(file_name).suffix.lower())
-    if format == "table":
-        return {name: read_delimited(content, name)}
-    return {name: Document(format, content.getvalue())}
+        yield name, _read_parquet(b"".join(chunks), name)
+    elif _STATA.match(start):
+        yield name, read_stata(io.BytesIO(b"".join(chunks)), name)
+    elif start.startswith((_ZIP, _OLD_EXCEL)):
+        workbook = b"".join(chunks)
+        if start.startswith(_ZIP):
+            _check_archive(zipfile.ZipFile(io.BytesIO(workbook)), name)
+        yield from read_workbook(workbook, name).items()
+    elif (format := format or _format(start, PurePath(file_name).suffix.lower())) == "table":
+        yield from ((name, records) for records in read_delimited(chunks, name))
+    else:
+        yield name, Document(format, b"".join(chunks))
 
 
 def _format(data: bytes, suffix: str) -> str:
@@ -116,17 +129,15 @@ def _read_parquet(source: Path | bytes, name: str) -> Records:
     try:
         frame = pl.read_parquet(source, glob=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ErstwhileError(f"{name} is damaged or cut short: fetch it again.") from error
+        raise damaged(name) from error
     return Records(frame, pl.int_range(1, frame.height + 1, eager=True))
 
 
-def _gunzip(file: io.BufferedReader, name: str) -> io.BytesIO:
-    unpacked = io.BytesIO()
+def _gunzip(file: io.BufferedReader, name: str) -> Iterator[bytes]:
     with gzip.open(file) as stream:
-        while chunk := stream.read(2**24):
-            unpacked.write(chunk)
-            check_expansion(name, file.tell(), unpacked.tell())
-    return unpacked
+        for chunk in _chunks(stream):
+            check_expansion(name, file.tell(), stream.tell())
+            yield chunk
 
 
 def _read_zip(file: io.BufferedReader, name: str, format: str | None) -> Contents:
@@ -135,24 +146,22 @@ def _read_zip(file: io.BufferedReader, name: str, format: str | None) -> Content
     contents = sorted(archive.namelist())
     if "xl/workbook.xml" in contents or "content.xml" in contents:
         file.seek(0)
-        return {**read_workbook(file.read(), name)}
+        yield from read_workbook(file.read(), name).items()
+        return
     members = [member for member in contents if is_table_name(PurePath(member), INPUT_SUFFIXES)]
     if "gedcom.ged" in members:  # A GEDZIP, whose other files are the tree's media.
         members = ["gedcom.ged"]
     if not members:
         raise ErstwhileError(f"{name} holds no table: give a CSV, Excel, Parquet or GEDCOM file.")
-    tables: Contents = {}
     for member in members:
         label = name if len(members) == 1 else f"{name}/{member}"
         try:
             with archive.open(member) as stream:
-                shutil.copyfileobj(stream, content := io.BytesIO())
-            tables |= _read_unpacked(content, label, member, format)
+                yield from _read_unpacked(_chunks(stream), label, member, format)
         except (RuntimeError, NotImplementedError) as error:
             raise ErstwhileError(
                 f"{name} has a password or an unusual compression: unpack it first."
             ) from error
-    return tables
 
 
 def _check_archive(archive: zipfile.ZipFile, name: str) -> None:

@@ -30,8 +30,8 @@ def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
 def find_overlong_cell(frame: pl.DataFrame) -> tuple[int, str] | None:
     """The row index and column of a cell past the limit."""
     for column in frame:
-        if column.dtype == pl.String and column.estimated_size() > MAX_CELL_BYTES:
-            overlong = column.str.len_bytes() > MAX_CELL_BYTES
+        if column.dtype == pl.String:
+            overlong = column.rename("").str.len_bytes() > MAX_CELL_BYTES
             if overlong.any():
                 return overlong.arg_true()[0], column.name
     return None

@@ -3,8 +3,9 @@
 import glob
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count, groupby
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -19,7 +20,8 @@ from erstwhile.read.files import (
     read_file,
 )
 from erstwhile.read.frames import to_polars
-from erstwhile.read.limits import MAX_CELL_BYTES, check_column_count, find_overlong_cell
+from erstwhile.read.limits import check_column_count
+from erstwhile.read.table import OnDisk, RowNumbers, Table, is_large
 from erstwhile.read.text import decode_text
 
 FORMATS = ("table", "gedcom", "book")
@@ -35,35 +37,20 @@ _OneSource: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | A
 TableSource: TypeAlias = _OneSource | Sequence[_OneSource]
 
 
-@dataclass(frozen=True)
-class Table:
-    """The rows of one file, sheet or frame. A family tree keeps its text, in UTF-8, as `gedcom`."""
-
-    name: str
-    path: Path | None
-    frame: pl.DataFrame
-    row_numbers: pl.Series | None = field(default=None, repr=False)
-    warnings: tuple[str, ...] = ()
-    gedcom: bytes | None = field(default=None, repr=False)
-
-    def row_name(self, index: int) -> str:
-        """Where the frame's row `index` is, numbered as a spreadsheet would show it."""
-        number = index + 1 if self.row_numbers is None else self.row_numbers[int(index)]
-        return f"{self.name}, {'line' if self.gedcom else 'row'} {number}"
-
-
 def read_tables(
     source: TableSource,
     *,
     format: str | None = None,
     examples: Path | None = None,
     may_be_empty: bool = False,
+    folder: Callable[[], Path] | None = None,
 ) -> list[Table]:
     """Read every table of `source`, in order, each under a name of its own.
 
     Text files and workbooks give String columns, with values as written and empty cells null.
     Parquet files and frames keep their types. Family trees and books give personas. `format`
-    overrides what a text file seems to be, and `examples` adds templates for books.
+    overrides what a text file seems to be, and `examples` adds templates for books. Given a
+    `folder`, the rows that make the input large are put aside there.
     """
     if format not in (None, *FORMATS):
         raise ErstwhileError(f"There is no format {format!r}: choose {', '.join(FORMATS)}.")
@@ -73,14 +60,42 @@ def read_tables(
     names = file_names([each for each in sources if isinstance(each, Path)])
     tables: dict[str, Table] = {}
     for each in sources:
-        for table in _read(each, names, format, examples):
-            _check(table, may_be_empty)
-            name, copy = table.name, 1
-            while name in tables:
-                copy += 1
-                name = f"{table.name} {copy}"
+        for _, parts in groupby(_read(each, names, format, examples), lambda part: part.name):
+            table = _joined(parts, sum(map(len, tables.values())), folder)
+            if not len(table) and not (table.gedcom or may_be_empty):
+                raise ErstwhileError(
+                    f"{table.name} has no rows: give a table with a header and records."
+                )
+            name = unused_table_name(table.name, tables)
             tables[name] = replace(table, name=name)
     return list(tables.values())
+
+
+def unused_table_name(name: str, taken: Container[str]) -> str:
+    names = chain([name], (f"{name} {copy}" for copy in count(2)))
+    return next(each for each in names if each not in taken)
+
+
+def _joined(parts: Iterable[Table], rows: int, folder: Callable[[], Path] | None) -> Table:
+    """One table of its parts, which come after so many `rows` of other tables."""
+    held: list[Table] = []
+    for part in parts:
+        _check(part)
+        held.append(part)
+        rows += len(part)
+        if folder and is_large(rows) and part.path and not (part.gedcom or part.book):
+            held = [each.put_aside(folder()) for each in held]
+    if len(held) == 1:
+        return held[0]
+    stored = [path for part in held if isinstance(part.rows, OnDisk) for path in part.rows.paths]
+    return replace(
+        held[0],
+        rows=OnDisk(stored, held[0].name)
+        if stored
+        else pl.concat([part.frame for part in held], how="diagonal"),
+        row_numbers=RowNumbers.chained([part.row_numbers for part in held if part.row_numbers]),
+        warnings=tuple(warning for part in held for warning in part.warnings),
+    )
 
 
 def expand_source(source: object) -> Iterator[object]:
@@ -114,8 +129,8 @@ def _find_files(path: Path) -> list[Path]:
 
 def file_names(paths: list[Path]) -> dict[Path, str]:
     """Each file's name, with its folder where two files share a name."""
-    for path, count in Counter(path.resolve() for path in paths).items():
-        if count > 1:
+    for path, times in Counter(path.resolve() for path in paths).items():
+        if times > 1:
             raise ErstwhileError(f"{path} is given more than once: name each file once.")
     uses = Counter(path.name for path in paths)
     return {
@@ -126,15 +141,17 @@ def file_names(paths: list[Path]) -> dict[Path, str]:
 
 def _read(
     source: object, names: dict[Path, str], format: str | None, examples: Path | None
-) -> list[Table]:
+) -> Iterator[Table]:
     if not isinstance(source, Path):
-        return [Table("table", None, to_polars(source))]
-    return [
-        replace(_read_document(content, name, examples), path=source)
-        if isinstance(content, Document)
-        else Table(name, source, *content)
-        for name, content in read_file(source, names[source], format).items()
-    ]
+        yield Table("table", None, to_polars(source))
+        return
+    for name, content in read_file(source, names[source], format):
+        if isinstance(content, Document):
+            yield replace(_read_document(content, name, examples), path=source)
+        elif isinstance(content, OnDisk):
+            yield Table(name, source, content)
+        else:
+            yield Table(name, source, content.frame, RowNumbers.of(content.row_numbers), content[2])
 
 
 def _read_document(document: Document, name: str, examples: Path | None) -> Table:
@@ -147,13 +164,7 @@ def _read_document(document: Document, name: str, examples: Path | None) -> Tabl
     return read_book(decode_text(document.data, name), name, examples)
 
 
-def _check(table: Table, may_be_empty: bool) -> None:
-    if table.frame.is_empty() and not (table.gedcom or may_be_empty):
-        raise ErstwhileError(f"{table.name} has no rows: give a table with a header and records.")
-    check_column_count(table.name, table.frame.width)
-    if overlong := find_overlong_cell(table.frame):
-        index, column = overlong
-        raise ErstwhileError(
-            f"{table.row_name(index)}: the cell in {column!r} is over the limit of "
-            f"{MAX_CELL_BYTES:,} bytes; shorten it or remove the column."
-        )
+def _check(table: Table) -> None:
+    check_column_count(table.name, len(table.columns))
+    if not isinstance(table.rows, OnDisk):
+        table.check_cells(table.rows)

@@ -68,14 +68,20 @@ def _number(keys: Array, is_known: Array, slots: Array, numbers: Array, firsts: 
     return count
 
 
+def ranks(numbers: Array) -> Array:
+    """Each float's place among the distinct ones, with NaN last. Quick where those are few."""
+    index, firsts = number(numbers, np.ones(len(numbers), bool))
+    return np.unique(numbers[firsts], return_inverse=True)[1].astype(np.int32).take(index)
+
+
 def positions(values: pl.Series, distinct: pl.Series) -> Array:
     """Where each of `values` stands in `distinct`."""
     found = Coded.of(pl.concat([distinct, values])).index[len(distinct) :]
     return np.where(found < len(distinct), found, np.int32(MISSING))
 
 
-def sorted_values(columns: Sequence[Coded]) -> pl.Series:
-    return Coded.of(pl.concat([column.values for column in columns])).values.drop_nulls().sort()
+def sorted_values(values: Sequence[pl.Series]) -> pl.Series:
+    return Coded.of(pl.concat(values)).values.drop_nulls().sort()
 
 
 def first_present(columns: Sequence[Coded], distinct: pl.Series) -> Array:

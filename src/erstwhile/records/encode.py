@@ -1,20 +1,24 @@
 """Records as integers, in an order that depends only on what they say."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, in_threads, spans
-from erstwhile.records.align import REMOVED, Aligned, nothing_to_compare
-from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
-from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Column, Kind, build_columns
-from erstwhile.records.roles import Role
-from erstwhile.records.timeline import births, observed_years
+from erstwhile.kernels import Array, in_threads, kernel
+from erstwhile.parts import Columns, Kept, in_tasks, keep
+from erstwhile.records.align import Aligned
+from erstwhile.records.cleaned import Cleaned, clean_rows
+from erstwhile.records.coded import MISSING, Coded, positions, ranks
+from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Column, Kind, in_order
+from erstwhile.records.layout import REMOVED
+from erstwhile.records.names import sex_letters
 from erstwhile.records.vocabulary import Vocabulary, build_vocabulary
 
 SEXES = ("female", "male", "unknown")
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,18 @@ class Records:
 
     fields: list[Field]
     vocabulary: Vocabulary
-    codes: Array
-    """`codes[field, record]`, negative where missing."""
+    codes: Columns
+    """`codes[field][record]`, negative where missing."""
     rows: Array
     """The input row of each record."""
     time: Array
     source: Array
-    source_names: list[str]
     sex: Array
     """An index into `SEXES`."""
     born: Array
     fingerprint: Array
     """A hash of the record's values and date, the same in every file."""
+    source_names: list[str]
     are_trees: bool
     """Whether each source is a family tree, and so is meant to hold each person once."""
 
@@ -54,7 +58,7 @@ class Records:
 
     def of_row(self) -> Array:
         """The record of each input row."""
-        record = np.empty(len(self), np.int64)
+        record = np.empty(len(self), np.int32)
         record[self.rows] = np.arange(len(self))
         return record
 
@@ -66,53 +70,68 @@ class Records:
         """The first field of a kind, or -1."""
         return next((f for f, field in enumerate(self.fields) if field.kind == kind), MISSING)
 
-    def categories(self, f: int) -> Array:
-        """A field's values counted from 0, with whole years for the year of birth."""
-        codes: Array = self.codes[f]
-        if self.fields[f].kind == Kind.YEAR:
-            return codes // YEAR_STEPS
-        return np.maximum(codes - self.fields[f].first_code, MISSING)
+    @property
+    def categories(self) -> Columns:
+        """Each field's values counted from 0, with whole years for the year of birth."""
+        fields = zip(self.codes.kept, self.fields, strict=True)
+        return Columns([partial(_categories, own, f.kind, f.first_code) for own, f in fields])
+
+
+def _categories(codes: Kept[Array], kind: Kind, first_code: int) -> Array:
+    if kind == Kind.YEAR:
+        return codes() // YEAR_STEPS
+    return np.maximum(codes() - first_code, MISSING) if first_code else codes()
 
 
 def encode(aligned: Aligned, day_first: bool | None) -> Records:
-    time = observed_years(aligned, day_first)
-    born = births(aligned, time, day_first)
-    columns = build_columns(aligned, born)
-    if not columns:
-        raise nothing_to_compare(aligned.tables)
+    are_trees = all(table.gedcom for table in aligned.tables)
+    return arrange(clean_rows(aligned, day_first), are_trees, partial(_as_written, aligned))
+
+
+def arrange(
+    cleaned: Cleaned, are_trees: bool = False, tell_apart: Callable[[Array], Array] = np.asarray
+) -> Records:
+    """`tell_apart` ranks rows that say the same."""
+    columns, count = in_order(cleaned.columns), len(cleaned)
     fields, vocabulary = _fields(columns)
-    codes = np.empty((len(fields), len(time)), np.int32)
-    fingerprint = np.nan_to_num(time * 372).astype(np.uint64)
     hashes = np.ascontiguousarray(vocabulary.values["hash"])
+    fingerprint = np.nan_to_num(cleaned.time * 372).astype(np.uint64)
+    blanks = np.zeros(count, np.int16)
+    for field, column in zip(fields, columns, strict=True):
+        stable = np.arange(len(column.uses)) if field.values is None else hashes[field.first_code :]
+        _fold(column.codes(), stable[: len(column.uses)].astype(np.uint32), fingerprint, blanks)
+    source, names = _sources(cleaned.source)
+    rows = _canonical_order(cleaned.time, source, blanks, fingerprint, tell_apart)
+    order = keep(rows)
 
-    def fill(part: slice) -> None:
-        for f, (field, column) in enumerate(zip(fields, columns, strict=True)):
-            own = column.codes[part]
-            codes[f, part] = np.where(own < 0, MISSING, own + field.first_code)
-            stable = own if field.values is None else hashes.take(codes[f, part])
-            np.copyto(fingerprint[part], mix(fingerprint[part], stable), where=own >= 0)
+    def sort(task: tuple[Kept[Array], int]) -> Kept[Array]:
+        codes = task[0]().take(order())
+        return keep(np.where(codes < 0, codes, codes + np.int32(task[1])))
 
-    in_threads(fill, spans(len(time), 65_536))
-    source, source_names = _sources(aligned)
-    rows = _canonical_order(aligned, time, source, (codes < 0).sum(axis=0), fingerprint)
+    tasks = [
+        (column.codes, field.first_code) for column, field in zip(columns, fields, strict=True)
+    ]
+    thin = (cleaned.time, source, _sexes(columns, count), cleaned.born, fingerprint)
+    time, source, sex, born, fingerprint = in_threads(lambda own: own.take(rows), thin)
+    codes = Columns(in_tasks(sort, tasks))
     return Records(
-        fields,
-        vocabulary,
-        np.array(in_threads(lambda own: own.take(rows), codes)),
-        rows,
-        time[rows],
-        source[rows],
-        source_names,
-        _sexes(columns, len(time))[rows],
-        born.year[rows],
-        fingerprint[rows],
-        all(table.gedcom for table in aligned.tables),
+        fields, vocabulary, codes, rows, time, source, sex, born, fingerprint, names, are_trees
     )
+
+
+@kernel
+def _fold(codes: Array, stable: Array, fingerprint: Array, blanks: Array) -> None:
+    for row, code in enumerate(codes):
+        if code < 0:
+            blanks[row] += 1
+        else:
+            mixed = (fingerprint[row] ^ np.uint64(stable[code])) * MIX
+            fingerprint[row] = mixed ^ mixed >> np.uint64(29)
 
 
 def mix(hashes: Array, values: Array) -> Array:
     """Fold `values` into running 64-bit `hashes`."""
-    mixed: Array = (hashes ^ values.astype(np.uint64)) * _MIX
+    mixed: Array = (hashes ^ values.astype(np.uint64)) * MIX
     mixed ^= mixed >> np.uint64(29)
     return mixed
 
@@ -125,14 +144,12 @@ def _fields(columns: list[Column]) -> tuple[list[Field], Vocabulary]:
         if column.values is None:
             fields.append(Field(column.name, column.kind, None, 0, False))
             continue
-        uses = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]
-        if groups and column.values is groups[-1][0]:
-            groups[-1] = (column.values, groups[-1][1] + uses, True)
+        if column.kind in NAME_PARTS and fields and fields[-1].kind in NAME_PARTS:
+            groups[-1] = (column.values, groups[-1][1] + column.uses, True)
         else:
             first_code += len(groups[-1][0]) if groups else 0
-            groups.append(
-                (column.values, uses, column.kind in (*NAME_PARTS, Kind.PARENT, Kind.RELATIVE))
-            )
+            are_names = column.kind in (*NAME_PARTS, Kind.PARENT, Kind.RELATIVE)
+            groups.append((column.values, column.uses, are_names))
         fields.append(Field(column.name, column.kind, column.values, first_code, _is_spelt(column)))
     return fields, build_vocabulary(groups)
 
@@ -146,44 +163,52 @@ def _is_spelt(column: Column) -> bool:
     return column.kind == Kind.IDENTIFIER or is_code.sum() < len(is_code) / 2
 
 
-def _sources(aligned: Aligned) -> tuple[Array, list[str]]:
-    if Role.SOURCE not in aligned.text.columns:
-        return np.zeros(len(aligned.text), np.int32), [""]
-    column = Coded.of(aligned.text[Role.SOURCE].fill_null(""))
-    names = sorted_values([column])
-    return first_present([column], names), names.to_list()
+def _sources(column: Coded) -> tuple[Array, list[str]]:
+    """At each date, a source's removed rows come before its others."""
+    named = column.values.fill_null("")
+    used = set(named.filter(np.bincount(column.index % len(named), minlength=len(named)) > 0))
+    names = sorted(used, key=lambda name: (name.removesuffix(REMOVED), not name.endswith(REMOVED)))
+    return positions(named, pl.Series(names)).take(column.index), names
 
 
 def _sexes(columns: list[Column], count: int) -> Array:
     for column in columns:
         if column.kind == Kind.SEX and column.values is not None:
-            # Numeric codes follow ISO 5218, as census extracts do.
-            known = {"F": 0, "2": 0, "M": 1, "1": 1}
-            sexes: Array = np.array(
-                [known.get(value, 2) for value in [*column.values, ""]], np.uint8
-            )
-            return sexes.take(column.codes)
+            letters = sex_letters(column.values).extend_constant(None, 1)
+            sexes = letters.replace_strict({"F": 0, "M": 1}, default=2, return_dtype=pl.UInt8)
+            return sexes.to_numpy().take(column.codes())
     return np.full(count, 2, np.uint8)
 
 
 def _canonical_order(
-    aligned: Aligned, time: Array, source: Array, blanks: Array, fingerprint: Array
+    time: Array,
+    source: Array,
+    blanks: Array,
+    fingerprint: Array,
+    tell_apart: Callable[[Array], Array],
 ) -> Array:
-    dates = np.unique(time)
-    batch = np.searchsorted(dates, time) * (int(source.max()) + 1) + source
-    rank = (batch * (int(blanks.max()) + 1) + blanks).astype(np.uint64)
-    bits = np.uint64(max(int(rank.max()).bit_length(), 1))
-    key = rank << (np.uint64(64) - bits) | fingerprint >> bits
-    rows = np.argsort(key)
+    rank = ranks(time).astype(np.int64) * (int(source.max()) + 1) + source
+    key = (rank * (int(blanks.max()) + 1) + blanks).view(np.uint64)
+    bits = np.uint64(max(int(key.max()).bit_length(), 1))
+    key <<= np.uint64(64) - bits
+    key |= fingerprint >> bits
+    rows = pl.Series(key).arg_sort().to_numpy().astype(np.int32)
     key = key[rows]
     tied = np.flatnonzero(np.r_[False, key[1:] == key[:-1]] | np.r_[key[1:] == key[:-1], False])
     if len(tied):
-        # Records that say the same are told apart by their own ids, or by all of their raw text.
-        if aligned.has_own_ids:
-            raw = aligned.record_ids.gather(rows[tied])
-        else:
-            frame = pl.concat([table.frame for table in aligned.tables], how="diagonal_relaxed")
-            raw = frame[rows[tied]].hash_rows()
-        ties = pl.DataFrame({"key": key[tied], "raw": raw, "row": rows[tied]})
-        rows[tied] = ties.sort(pl.all())["row"].to_numpy()
+        rows[tied] = rows[tied][np.lexsort((rows[tied], tell_apart(rows[tied]), key[tied]))]
     return rows
+
+
+def _as_written(aligned: Aligned, rows: Array) -> Array:
+    """Records that say the same are told apart by their own ids, or by all of their raw text."""
+    wanted, has_ids = np.sort(aligned.input_rows(rows)), aligned.has_own_ids
+    found = []
+    for piece in aligned.pieces():
+        own = wanted[slice(*np.searchsorted(wanted, (piece.rows.start, piece.rows.stop)))]
+        if len(own):
+            layout, span = piece.layout, piece.span
+            raw = layout.ids(span).to_frame() if has_ids else layout.table.read(span)
+            raw = raw[own - piece.rows.start]
+            found.append(raw.to_series() if has_ids else raw.hash_rows())
+    return pl.concat(found).rank("dense").to_numpy()[np.argsort(np.argsort(rows))]

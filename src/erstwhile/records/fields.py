@@ -1,14 +1,16 @@
 """The fields that records are compared on, each cleaned from the columns that feed it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, in_threads
+from erstwhile.kernels import Array
+from erstwhile.parts import Kept, in_tasks, keep
 from erstwhile.records import names, places
 from erstwhile.records.align import Aligned
 from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
@@ -60,9 +62,23 @@ class Column:
 
     name: str
     kind: Kind
-    codes: Array
-    values: pl.Series | None = None
+    codes: Kept[Array]
+    uses: Array
+    """How many rows have each code."""
+    values: pl.Series | None
     """The text that each code stands for. The parts of a name share theirs."""
+
+    @classmethod
+    def of(cls, name: str, kind: Kind, codes: Array, values: pl.Series | None = None) -> "Column":
+        uses = np.bincount(codes + 1, minlength=1 if values is None else len(values) + 1)[1:]
+        return cls(name, kind, keep(codes), uses, values)
+
+
+class Feed(NamedTuple):
+    """Text for a field, as `Coded` holds it."""
+
+    codes: Kept[Array]
+    values: pl.Series
 
 
 def _whole(
@@ -108,34 +124,57 @@ _PARSERS: dict[Role, tuple[Callable[[pl.Series], dict[str, pl.Series]], Kind | N
 
 
 def build_columns(aligned: Aligned, born: Births) -> list[Column]:
-    """Every field that has a value, in an order that does not depend on the order of columns."""
+    """Every field that has a value."""
 
-    def parse(task: tuple[Role, str]) -> list[tuple[str, Kind, Coded]]:
+    def parse(task: tuple[Role, str]) -> list[tuple[str, Kind, Feed]]:
         role, slot = task
         parser, kind = _PARSERS[role]
-        column = Coded.of(aligned.text[slot])
+        column = aligned.coded(slot)
+        index = keep(column.index)
         return [
-            (part or slot, kind or Kind(part), column.holding(values))
+            (part or slot, kind or Kind(part), Feed(index, values))
             for part, values in parser(column.values).items()
         ]
 
     tasks = [(role, slot) for role in _PARSERS for slot in sorted(aligned.slots(role))]
-    feeds: dict[tuple[str, Kind], list[Coded]] = defaultdict(list)
-    for parts in reversed(in_threads(parse, reversed(tasks))):
-        for name, kind, coded in parts:
-            feeds[name, kind].append(coded)
-    name_feeds = [c for (_, kind), feed in feeds.items() if kind in NAME_PARTS for c in feed]
-    name_values = sorted_values(name_feeds) if name_feeds else None
+    feeds: dict[tuple[str, Kind], list[Feed]] = defaultdict(list)
+    for parts in reversed(in_tasks(parse, reversed(tasks))):
+        for name, kind, feed in parts:
+            feeds[name, kind].append(feed)
+    columns = [*_birth_columns(born), *coded_columns(feeds, first_present), *_aliases(aligned)]
+    return [column for column in columns if column.uses.any()]
 
-    def code(field: tuple[str, Kind]) -> Column:
-        shared = name_values if field[1] in NAME_PARTS else None
-        values = sorted_values(feeds[field]) if shared is None else shared
-        return Column(*field, first_present(feeds[field], values), values)
 
-    columns = [*_birth_columns(born), *in_threads(code, feeds), *_alias_columns(aligned)]
-    columns = [column for column in columns if (column.codes >= 0).any()]
-    columns += _name_length(columns)
-    return sorted(columns, key=lambda column: list(Kind).index(column.kind))
+def coded_columns(
+    feeds: Mapping[tuple[str, Kind], Sequence[Feed]],
+    combine: Callable[[Sequence[Coded], pl.Series], Array],
+) -> list[Column]:
+    """Number each field's values in sorted order, and `combine` its feeds into those numbers."""
+    names = [feed.values for (_, kind), own in feeds.items() if kind in NAME_PARTS for feed in own]
+    name_values = sorted_values(names) if names else None
+
+    def code(task: tuple[tuple[str, Kind], Sequence[Feed]]) -> Column:
+        (name, kind), own = task
+        values = name_values if kind in NAME_PARTS else None
+        values = sorted_values([feed.values for feed in own]) if values is None else values
+        codes = combine([Coded(feed.codes(), feed.values) for feed in own], values)
+        return Column.of(name, kind, codes, values)
+
+    return in_tasks(code, reversed([*feeds.items()]))[::-1]
+
+
+def in_order(columns: list[Column]) -> list[Column]:
+    """With the field that others imply, in an order that does not depend on the input's."""
+    return sorted(
+        [*columns, *_name_length(columns)],
+        key=lambda column: (list(Kind).index(column.kind), _rank(column.name), column.name),
+    )
+
+
+def _rank(name: str) -> int:
+    roles: list[str] = list(_PARSERS)
+    role = name.partition(":")[0]
+    return roles.index(role) if role in roles else 0
 
 
 def _birth_columns(born: Births) -> Iterator[Column]:
@@ -145,29 +184,30 @@ def _birth_columns(born: Births) -> Iterator[Column]:
         Kind.DAY: born.day,
     }
     for kind, numbers in parts.items():
-        yield Column(f"birth_{kind}", kind, np.nan_to_num(numbers, nan=MISSING).astype(np.int32))
+        if not np.isnan(numbers).all():
+            yield Column.of(f"birth_{kind}", kind, np.fmax(numbers, MISSING).astype(np.int32))
 
 
 def _name_length(columns: list[Column]) -> list[Column]:
     """In some tables a middle name is often left out, and in others its absence is telling."""
-    has = {column.kind: column.codes >= 0 for column in columns if column.kind in NAME_PARTS}
+    has = {column.kind: column.codes() >= 0 for column in columns if column.kind in NAME_PARTS}
     if not {Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY} <= has.keys():
         return []
     length = has[Kind.MIDDLE].astype(np.int32) + has.get(Kind.FURTHER, 0)
     codes = np.where(has[Kind.GIVEN] & has[Kind.FAMILY], length, np.int32(MISSING))
-    return [Column("name_length", Kind.NAME_LENGTH, codes)]
+    return [Column.of("name_length", Kind.NAME_LENGTH, codes)]
 
 
-def _alias_columns(aligned: Aligned) -> Iterator[Column]:
+def _aliases(aligned: Aligned) -> Iterator[Column]:
     """A further name counts only for the words that the record's other names lack."""
     aliases = sorted(aligned.slots(Role.ALIAS))
     if not aliases:
         return
 
     def words(slot: str) -> pl.Series:
-        return Coded.of(aligned.text[slot]).map(names.name_words).texts().fill_null([])
+        return aligned.coded(slot).map(names.name_words).texts().fill_null([])
 
-    seen = pl.repeat([], len(aligned.text), dtype=pl.List(pl.String), eager=True)
+    seen = pl.repeat([], len(aligned), dtype=pl.List(pl.String), eager=True)
     for role in (Role.GIVEN, Role.MIDDLE, Role.FAMILY, Role.NAME):
         for slot in aligned.slots(role):
             seen = seen.list.concat(words(slot))
@@ -175,5 +215,5 @@ def _alias_columns(aligned: Aligned) -> Iterator[Column]:
         new = words(slot).list.set_difference(seen)
         seen = seen.list.concat(new)
         coded = Coded.of(new.list.sort().list.join(" ").replace("", None))
-        values = sorted_values([coded])
-        yield Column(slot, Kind.ALIAS, first_present([coded], values), values)
+        values = sorted_values([coded.values])
+        yield Column.of(slot, Kind.ALIAS, first_present([coded], values), values)

@@ -16,8 +16,12 @@ def previous_records(people: Array) -> Array:
 
 def components(count: int, left: Array, right: Array) -> Array:
     """The first record of each one's connected group."""
-    first = np.arange(count, dtype=np.int32)
-    _unite(first, left.astype(np.int32), right.astype(np.int32))
+    return connect(np.arange(count, dtype=np.int32), left, right)
+
+
+def connect(first: Array, left: Array, right: Array) -> Array:
+    """Join more pairs to the groups in `first`, in place."""
+    _unite(first, *(np.ascontiguousarray(ends, np.int32) for ends in (left, right)))
     return first
 
 

@@ -57,6 +57,11 @@ def clean_sex(values: pl.Series) -> pl.Series:
     return clean(values.replace({"男": "M", "女": "F"})).replace({**_SEXES, "U": None, "9": None})
 
 
+def sex_letters(cleaned: pl.Series) -> pl.Series:
+    """Numeric codes follow ISO 5218, as census extracts do."""
+    return cleaned.replace({"1": "M", "2": "F"})
+
+
 def without_placeholders(values: pl.Series, *, given: bool = False) -> pl.Series:
     """Null for what family trees write where a name is withheld or was never given."""
     words = f"{_PLACEHOLDERS}|baby|child|son|(infant|baby) \\w+" if given else _PLACEHOLDERS

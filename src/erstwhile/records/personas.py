@@ -1,6 +1,6 @@
 """Curation: what the records of a tree, a book or a household imply beyond what they say."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from erstwhile.records.events import Span, best_guess, first_dates, span_of
 from erstwhile.records.kinship import Kinship, find_kinship
 from erstwhile.records.roles import Role
 from erstwhile.records.text import apply, tidy
-from erstwhile.records.timeline import observed_years
+from erstwhile.records.timeline import ages, observed_years
 
 _GENERATIONS = 40
 _SURE_OF_SEX = 0.95
@@ -47,13 +47,8 @@ def curate(aligned: Aligned, day_first: bool | None) -> Personas:
     given, family = _own_names(
         first_names, column(Role.MIDDLE), column(Role.FAMILY), column(Role.NAME)
     )
-    sex = (
-        column(Role.SEX)
-        .map(names.clean_sex)
-        .texts()
-        .replace({"1": "M", "2": "F"})
-        .fill_null(kinship.sexes)
-    )
+    sex = column(Role.SEX).map(names.clean_sex).map(names.sex_letters).texts()
+    sex = sex.fill_null(kinship.sexes)
     guessed_sex = sex.fill_null(_sex_of_namesakes(given, sex))
     is_female = (guessed_sex == "F").fill_null(False).to_numpy()
     by_mother = is_female[kinship.parents[:, 0]]
@@ -116,7 +111,7 @@ def curate(aligned: Aligned, day_first: bool | None) -> Personas:
         np.nan_to_num(seen - 0.5, nan=-np.inf), np.nan_to_num(seen + 0.5, nan=np.inf), seen * 0
     )
     return Personas(
-        replace(aligned, text=text),
+        aligned.with_text(text),
         kinship,
         sex.replace_strict(
             {"F": 0.0, "M": 1.0}, default=np.nan, return_dtype=pl.Float64
@@ -195,11 +190,10 @@ def _sex_of_namesakes(given: pl.Series, sex: pl.Series) -> pl.Series:
     ).to_series()
 
 
-def _rough_birth(years: Coded, ages: Coded, observed: Array) -> Span:
+def _rough_birth(years: Coded, age: Coded, observed: Array) -> Span:
     """Ages, and years worked out from them, are often years astray."""
     stated = years.holding(best_guess(first_dates(years.values)).str.head(4)).numbers()
-    age = ages.holding(ages.values.str.extract(r"^\s*(\d\d?)\s*$")).numbers()
-    year = np.where(np.isnan(stated), observed - age, stated)
+    year = np.where(np.isnan(stated), observed - age.map(ages).numbers(), stated)
     return Span(
         np.nan_to_num(year - 10, nan=-np.inf),
         np.nan_to_num(year + 10, nan=np.inf),

@@ -68,6 +68,8 @@ JOINED = RELATIVES | {Role.STREET}
 """Roles whose value may come in parts, in several columns."""
 REPEATABLE = JOINED | {Role.ALIAS, Role.BIRTH_PLACE, Role.PLACE, Role.LIFE_PLACE, Role.IDENTIFIER}
 REPEATABLE |= {Role.LIST, Role.EVIDENCE, Role.IGNORE}
+FRAMING = frozenset({Role.RECORD_ID, Role.OBSERVED, Role.SOURCE, Role.STATUS})
+"""Roles that describe the record, and not its person."""
 NAME_ROLES = frozenset({Role.GIVEN, Role.FAMILY, Role.NAME})
 
 # Matched in order against the whole header, with its words run together.

@@ -8,7 +8,6 @@ import polars as pl
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.records.align import Aligned
-from erstwhile.records.coded import Coded
 from erstwhile.records.dates import as_iso, parse_dates
 from erstwhile.records.roles import Role
 from erstwhile.records.text import clean
@@ -29,9 +28,9 @@ class Births:
 
 def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
     """The middle of each row's date observed, in years: 2012.5 for `2012`. NaN if it has none."""
-    if Role.OBSERVED not in aligned.text.columns:
-        return np.full(len(aligned.text), np.nan)
-    column = Coded.of(aligned.text[Role.OBSERVED])
+    if Role.OBSERVED not in aligned.slots():
+        return np.full(len(aligned), np.nan)
+    column = aligned.coded(Role.OBSERVED)
     dates = parse_dates(column.values, day_first=day_first)
     if dates.ambiguous:
         raise ErstwhileError(
@@ -45,7 +44,7 @@ def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
     if unread.any():
         row = int(unread.take(column.index).argmax())
         raise ErstwhileError(
-            f"{aligned.row_name(row)}: {aligned.text[Role.OBSERVED][row]!r} is not a date. "
+            f"{aligned.row_name(row)}: {column.values[int(column.index[row])]!r} is not a date. "
             "Write it as 2012-03-31, list it with --missing, or give the column another role."
         )
     return column.holding(years).numbers()
@@ -53,25 +52,24 @@ def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
 
 def observed_dates(aligned: Aligned, day_first: bool | None) -> pl.Series:
     """Each row's date observed as ISO text, to the precision given: 2012, 2012-03 or 2012-03-31."""
-    if Role.OBSERVED not in aligned.text.columns:
-        return pl.repeat(None, len(aligned.text), dtype=pl.String, eager=True)
-    column = Coded.of(aligned.text[Role.OBSERVED])
+    if Role.OBSERVED not in aligned.slots():
+        return pl.repeat(None, len(aligned), dtype=pl.String, eager=True)
+    column = aligned.coded(Role.OBSERVED)
     return column.holding(as_iso(parse_dates(column.values, day_first=day_first).parts)).texts()
 
 
 def births(aligned: Aligned, observed: Array, day_first: bool | None) -> Births:
     """From the birth date, or else the birth year, or else the age at the date observed."""
-    text = aligned.text
-    year, month, day = (np.full(len(text), np.nan) for _ in range(3))
+    year = month = day = np.broadcast_to(np.nan, len(observed))
     dated = not np.isnan(observed).all()
     latest = int(np.nanmax(observed)) if dated else None
-    if Role.AGE in text.columns:
-        age = Coded.of(text[Role.AGE]).map(_ages).numbers()
+    if Role.AGE in aligned.slots():
+        age = aligned.coded(Role.AGE).map(ages).numbers()
         # With no dates at all, ages are compared as if all were taken on one day.
         year = (observed if dated else 2000.0) - age - 0.5
     for role in (Role.BIRTH_YEAR, Role.BIRTH_DATE):
-        if role in text.columns:
-            column = Coded.of(text[role])
+        if role in aligned.slots():
+            column = aligned.coded(role)
             parts = parse_dates(column.values, day_first=day_first, latest_year=latest).parts
             is_filler = pl.col("year").is_in(_FILLER_YEARS) & (pl.col("month", "day") == 1)
             parts = parts.select(
@@ -82,8 +80,8 @@ def births(aligned: Aligned, observed: Array, day_first: bool | None) -> Births:
     return Births(np.where(year > 0, year, np.nan), month, day)
 
 
-def _ages(values: pl.Series) -> pl.Series:
+def ages(values: pl.Series) -> pl.Series:
     """Whole years. Infants are written `3/12` or `5 months`."""
-    ages = values.str.extract(r"^\s*(\d+)").cast(pl.Float64, strict=False)
+    years = values.str.extract(r"^\s*(\d+)").cast(pl.Float64, strict=False)
     infant = values.str.contains(r"(?i)^\s*\d+\s*(/\s*12|mo|m\b|w|d)").fill_null(False)
-    return ages.set(infant, 0).set((ages > _OLDEST).fill_null(False), None)
+    return years.set(infant, 0).set((years > _OLDEST).fill_null(False), None)

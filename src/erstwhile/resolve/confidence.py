@@ -1,13 +1,15 @@
 """From doubts to decisions: which links stand, how sure each is, and how many are false."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.candidates.pairs import Pairs, joined
 from erstwhile.kernels import Array, stable_order
 from erstwhile.methods.reasons import Reasons
+from erstwhile.parts import Kept
 from erstwhile.resolve.search import Division
 
 _FEWEST_LINKS = 50
@@ -22,8 +24,8 @@ class Linkage:
     """The first record of each one's person."""
     score: Array
     """NaN for a person of one record."""
-    pairs: Pairs
-    pair_score: Array
+    scored: Sequence[Kept[tuple[Pairs, Array]]]
+    """Parts of the pairs that came into question, with their scores."""
     false_share: float | None = None
     """The expected share of linked pairs that are not one person."""
     refused: Pairs | None = None
@@ -31,12 +33,22 @@ class Linkage:
     reasons: Callable[[Pairs], Reasons] | None = None
     certain: float = 0.99
     """The score from which a match is near certain."""
+    false_pairs: Array | None = None
+    """Each record's part in the expected number of false pairs."""
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return joined(part()[0] for part in self.scored)
+
+    @cached_property
+    def pair_score(self) -> Array:
+        return np.concatenate([part()[1] for part in self.scored])
 
 
-def decide(division: Division, pairs: Pairs, threshold: float, unforeseen: float) -> Linkage:
+def decide(division: Division, threshold: float) -> tuple[Array, Array, Array]:
     """Undo the links that are no likelier than `threshold`, and score those that stand.
 
-    `unforeseen` is a share of links known to be false that the doubts do not account for.
+    Gives each record's person, score and false pairs.
     """
     count, most_doubt = len(division.person), 1 / threshold - 1
     order = np.flatnonzero(np.bincount(division.person)[division.person] > 1)
@@ -60,17 +72,22 @@ def decide(division: Division, pairs: Pairs, threshold: float, unforeseen: float
 
     person, score = np.arange(count, dtype=np.int32), np.full(count, np.nan)
     person[order], score[order] = order[start], np.where(size > 1, 1 / (1 + doubt), np.nan)
-    false = (cut / (1 + cut) * before * (size - before) + alone / (1 + alone) * (size - 1)).sum()
-    linked = before.sum()
-    false_share = (
-        min(float(false / linked) + unforeseen, 1.0)
-        if np.count_nonzero(before) >= _FEWEST_LINKS
-        else None
-    )
-    return Linkage(person, score, pairs, _pair_scores(division, pairs), false_share)
+    false = np.zeros(count, np.float32)
+    false[order] = cut / (1 + cut) * before * (size - before) + alone / (1 + alone) * (size - 1)
+    return person, score, false
 
 
-def _pair_scores(division: Division, pairs: Pairs) -> Array:
+def false_share(person: Array, false_pairs: Array, unforeseen: float) -> float | None:
+    """`unforeseen` is a share of links known to be false that the doubts do not account for."""
+    sizes = np.bincount(person)
+    sizes = sizes[sizes > 1]
+    if (sizes - 1).sum() < _FEWEST_LINKS:
+        return None
+    linked = (sizes * (sizes - 1) // 2).sum()
+    return min(float(false_pairs.sum(dtype=np.float64) / linked) + unforeseen, 1.0)
+
+
+def pair_scores(division: Division, pairs: Pairs) -> Array:
     odds, others = division.pair_doubts, division.doubts["any"]
     together = division.person[pairs.earlier] == division.person[pairs.later]
     rivals = np.maximum(others[pairs.earlier], others[pairs.later])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.candidates.pairs import Pairs, distinct_pairs, touched
 from erstwhile.kernels import Array, inline, stable_order
 from erstwhile.records.groups import components
 
@@ -38,13 +38,32 @@ class Constraints(NamedTuple):
         is_listed = np.isin(a.astype(np.int64) << 32 | b, self._owners() << 32 | self.apart)
         return is_listed | ((self.exclusive[a] == self.exclusive[b]) & (self.exclusive[a] >= 0))
 
+    def verdicts(self, pairs: Pairs) -> Array:
+        """1 for the pairs that are one person by decision, -1 for two people, and otherwise 0."""
+        a, b = (self.together[ends] for ends in pairs)
+        apart = Pairs(self.together[self._owners()], self.together[self.apart])
+        return (a == b).astype(np.int8) - np.isin(Pairs(a, b).packed(), apart.packed())
+
+    def decided(self) -> Pairs:
+        """Enough pairs to show every decision."""
+        joined = np.flatnonzero(self.together != np.arange(len(self.together)))
+        a, b = np.append(self.together[joined], self._owners()), np.append(joined, self.apart)
+        return distinct_pairs(np.minimum(a, b), np.maximum(a, b))
+
+    def among(self, rows: Array) -> "Constraints":
+        """For those records alone, which are in order."""
+        decided = self.decided()
+        decided = decided.where(np.isin(decided.earlier, rows) & np.isin(decided.later, rows))
+        is_same = self.together[decided.earlier] == self.together[decided.later]
+        ends = np.searchsorted(rows, np.stack(decided, axis=1))
+        return constrain(len(rows), ends[is_same], ends[~is_same], self.exclusive[rows])
+
     def _owners(self) -> Array:
-        return np.repeat(np.arange(len(self.together)), np.diff(self.apart_start))
+        return np.searchsorted(self.apart_start, np.arange(len(self.apart)), side="right") - 1
 
     def is_free(self) -> Array:
         """Marks the records that nothing constrains."""
-        is_alone = np.bincount(self.together)[self.together] == 1
-        return is_alone & (self.exclusive < 0) & (np.diff(self.apart_start) == 0)
+        return ~touched(len(self.together), self.decided()) & (self.exclusive < 0)
 
 
 def constrain(
@@ -57,9 +76,12 @@ def constrain(
     none = np.zeros((0, 2), np.int32)
     same, different = (none if pairs is None else pairs for pairs in (same, different))
     start, apart, _ = adjacency(count, different[:, 0], different[:, 1])
-    exclusive = np.full(count, -1) if exclusive is None else exclusive
+    exclusive = np.full(count, -1, np.int32) if exclusive is None else exclusive
     return Constraints(
-        components(count, same[:, 0], same[:, 1]), exclusive.astype(np.int32), start, apart
+        components(count, same[:, 0], same[:, 1]),
+        exclusive.astype(np.int32, copy=False),
+        start,
+        apart,
     )
 
 

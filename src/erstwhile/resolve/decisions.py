@@ -7,7 +7,7 @@ import polars as pl
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.read.tables import Table
+from erstwhile.read.table import Table
 from erstwhile.records.coded import positions
 from erstwhile.records.groups import components
 from erstwhile.records.roles import header_words

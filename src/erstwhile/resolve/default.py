@@ -1,28 +1,28 @@
 """The default method from end to end: learning and resolving, each improving the other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from erstwhile.candidates.budget import Candidates, find_candidates
-from erstwhile.candidates.pairs import Pairs, pairs_within
+from erstwhile.candidates.pairs import Pairs, distinct_pairs, joined, touched
 from erstwhile.candidates.repeats import Repeats, find_repeats
 from erstwhile.kernels import Array
 from erstwhile.methods.default.learn import Learner
 from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, starting_model
-from erstwhile.methods.default.reasons import give_reasons
 from erstwhile.methods.default.sample import Sample, choose_records, draw_sample
 from erstwhile.methods.default.survivors import best_of, judge, weigh_pairs
+from erstwhile.parts import Held
 from erstwhile.records.encode import Records
-from erstwhile.records.groups import components
-from erstwhile.resolve.confidence import Linkage, decide
-from erstwhile.resolve.constraints import Constraints, Rule, constrain
-from erstwhile.resolve.search import divide_into_people, merge_likely
+from erstwhile.records.groups import connect
+from erstwhile.resolve.confidence import Linkage, false_share
+from erstwhile.resolve.constraints import Constraints, Rule
+from erstwhile.resolve.groups import Resolver
+from erstwhile.resolve.search import merge_likely
 
 THRESHOLD = 0.5
-_WORTH_RESOLVING = -6.0
+_SAMPLE_SIZE, _SAMPLE_OF_KNOWN = 40_000, 20_000
 _WORTH_LEARNING = -8.0
 _LEAST_KIN_ODDS = 0.02
 _LEAST_YIELD = 0.0003
@@ -40,101 +40,122 @@ def link_records(
     ideas: Ideas = ALL_IDEAS,
     tell: Callable[[str], None] = lambda stage: None,
     rule: Rule | None = None,
-) -> tuple[Linkage, Model]:
-    """Find the people among `records`, with what is `known` from another table if anything."""
+    before: tuple[Linkage, Array] | None = None,
+) -> tuple[Linkage, Learner]:
+    """Find the people among `records`, with what is `known` from another table if anything.
+
+    `before` is an earlier linkage, and a mark for each record that is new to it. The people who
+    are not connected with a new record then stay as they were.
+    """
     tell("Finding candidates")
-    learner, repeats, candidates = _begin(records, known, ideas)
+    decided = constraints.decided()
+    is_chosen = choose_records(records, _SAMPLE_OF_KNOWN if before else _SAMPLE_SIZE)
+    is_chosen |= touched(len(records), decided)
+    learner = Learner.start(records, starting_model(records, known), ideas)
+    repeats = find_repeats(records, learner.waves.of_record)
+    people = before[0].person.copy() if before else np.arange(len(records), dtype=np.int32)
+    is_active = before[1] | is_chosen if before else np.ones(len(records), bool)
+    candidates = _candidates(learner, repeats, people, is_active)
 
     tell("Learning")
-    learner.count(_joined(records, repeats, candidates.sure()), with_parents=True)
-    sample = _sample(learner, candidates, choose_records(records), rule)
-    learned = _learn(learner.within(sample), sample)
-    learner.turnover = learned.turnover
+    if not before or 4 * np.count_nonzero(before[1]) > len(records):
+        learner.count(_connected(people, candidates.sure()))
+    _refine(learner, people)
+    sample = _sample(learner, candidates.touching(is_chosen), decided, is_chosen, rule)
+    _learn(learner, sample, constraints.among(sample.rows))
 
     tell("Resolving")
-    data, scorer = learner.data, learner.scorer()
-    bonus = max(float(np.log(1 / threshold - 1)), 0.0)
-    pairs = candidates.screened(judge(data, scorer, 1 + bonus), _LEAST_YIELD)
-    weight, _ = weigh_pairs(data, scorer, pairs)
-    live, refused = weight + bonus > _WORTH_RESOLVING, pairs.where(slice(0))
-    if rule:
-        flagged = np.flatnonzero(live)[rule(pairs.where(live))]
-        constraints = constraints.keeping_apart(pairs.where(flagged))
-        live[flagged], refused = False, pairs.where(flagged[weight[flagged] > 0])
-    live = best_of(pairs, weight, live)
-    pairs, weight = pairs.where(live), weight[live]
-    while True:
-        division = divide_into_people(data, scorer, pairs, weight, constraints, bonus)
-        if not rule or not len((broken := _broken(rule, division.person, constraints)).later):
-            break
-        constraints = constraints.keeping_apart(broken)
-    linkage = _with_surplus(
-        decide(division, pairs, threshold, learned.unforeseen), repeats, constraints
+    resolver = Resolver(learner, constraints, threshold, rule)
+    if before:
+        linkage = relink(resolver, repeats, *before, candidates.touching(before[1]))
+    else:
+        parts = candidates.screened(judge(learner.view_pairs, 1 + resolver.bonus), _LEAST_YIELD)
+        del candidates
+        linkage = _with_surplus(resolver.people(resolver.survivors(parts)), repeats, constraints)
+    assert linkage.false_pairs is not None
+    share = false_share(linkage.person, linkage.false_pairs, learner.unforeseen)
+    return replace(linkage, false_share=share), learner
+
+
+def relink(
+    resolver: Resolver, repeats: Repeats, before: Linkage, is_new: Array, candidates: Pairs
+) -> Linkage:
+    """Resolve anew the groups that hold a new record, and leave the rest as `before`."""
+    (found,) = resolver.survivors([Held(candidates)])
+    pairs = joined([*(each.pairs for each in found()), before.pairs, repeats.pairs()])
+    ties = [pairs, Pairs(*repeats.surplus.T[:2]), resolver.constraints.decided()]
+    group = _connected(before.person.copy(), ties)
+    is_touched = (np.bincount(group[is_new], minlength=len(group)) > 0)[group]
+    pairs = distinct_pairs(*pairs.where(is_touched[pairs.later]))
+    anew = resolver.people(resolver.survivors([Held(pairs)]))
+    anew = _with_surplus(anew, repeats, resolver.constraints)
+    stays = ~is_touched[before.pairs.later]
+    assert anew.false_pairs is not None and before.false_pairs is not None
+    return replace(
+        anew,
+        person=np.where(is_touched, anew.person, before.person),
+        score=np.where(is_touched, anew.score, before.score),
+        false_pairs=np.where(is_touched, anew.false_pairs, before.false_pairs),
+        scored=[Held((before.pairs.where(stays), before.pair_score[stays])), *anew.scored],
     )
-    reasons = partial(give_reasons, data, scorer, learner.model, threshold)
-    return replace(linkage, refused=refused, reasons=reasons), learner.model
-
-
-def _broken(rule: Rule, person: Array, constraints: Constraints) -> Pairs:
-    """The pairs within people that break the rule, but for those known to be one person."""
-    pairs = pairs_within(person)
-    pairs = pairs.where(constraints.together[pairs.earlier] != constraints.together[pairs.later])
-    return pairs.where(rule(pairs))
 
 
 def train_model(records: Records, person: Array, is_labelled: Array) -> Model:
     """Learn from records whose `person` is known."""
-    learner, _, candidates = _begin(records, None, ALL_IDEAS)
-    learner.count(person, with_parents=True)
+    learner = Learner.start(records, starting_model(records, None), ALL_IDEAS)
+    repeats, everyone = find_repeats(records, learner.waves.of_record), np.arange(len(records))
+    candidates = _candidates(learner, repeats, everyone.astype(np.int32), everyone >= 0)
+    learner.count(person)
+    _refine(learner, person)
     pairs = candidates.touching(is_labelled)
     pairs = pairs.where(is_labelled[pairs.earlier] & is_labelled[pairs.later])
-    sample = Sample(np.arange(len(records)), is_labelled, pairs)
-    learner.fit(sample, person, 8, are_known=True)
+    learner.fit(Sample(everyone, is_labelled, pairs), learner.view(everyone), person, 8, None)
     return learner.model
 
 
-def _begin(
-    records: Records, known: Model | None, ideas: Ideas
-) -> tuple[Learner, Repeats, Candidates]:
-    learner = Learner.start(records, starting_model(records, known), ideas)
-    repeats = find_repeats(records, learner.waves.of_record)
-    learner.count(_joined(records, repeats, Pairs(*repeats.pairs().T)), with_parents=False)
-    generous = judge(learner.data, learner.scorer(), benefit=3.0, kin_worth=0.05)
-    return learner, repeats, find_candidates(records, repeats, generous)
+def _candidates(learner: Learner, repeats: Repeats, people: Array, is_active: Array) -> Candidates:
+    """Also joins the repeats in `people`: a rough guess, good enough to count them by."""
+    learner.count(_connected(people, [repeats.pairs(), Pairs(*repeats.surplus.T[:2])]))
+    learner.calibrate(people)
+    generous = judge(learner.view_pairs, benefit=3.0, kin_worth=0.05)
+    return find_candidates(learner.records, repeats, is_active, generous)
 
 
-def _joined(records: Records, repeats: Repeats, pairs: Pairs) -> Array:
-    """A rough guess at the people, good enough to count them by."""
-    surplus = repeats.surplus
-    return components(
-        len(records), np.append(pairs.earlier, surplus[:, 0]), np.append(pairs.later, surplus[:, 1])
-    )
+def _connected(people: Array, parts: Iterable[Pairs]) -> Array:
+    for pairs in parts:
+        connect(people, *pairs)
+    return people
+
+
+def _refine(learner: Learner, people: Array) -> None:
+    learner.choose_parents(people)
+    learner.localise(people)
+    learner.calibrate(people)
 
 
 def _sample(
-    learner: Learner, candidates: Candidates, is_chosen: Array, rule: Rule | None
+    learner: Learner, near: Pairs, decided: Pairs, is_chosen: Array, rule: Rule | None
 ) -> Sample:
-    near = candidates.touching(is_chosen)
-    weight, kin = weigh_pairs(learner.data, learner.scorer(), near)
+    weight, kin = weigh_pairs(*learner.view_pairs(near))
     is_telling = (weight > _WORTH_LEARNING) | (kin > _LEAST_KIN_ODDS)
     if rule:
         # Those that are plainly two people stay, as examples of kin.
         is_likely = weight > -2
         is_telling[is_likely] &= ~rule(near.where(is_likely))
-    return draw_sample(is_chosen, near.where(best_of(near, weight, is_telling)))
+    pairs = joined([near.where(best_of(near, weight, is_telling)), decided])
+    return draw_sample(is_chosen, distinct_pairs(*pairs))
 
 
-def _learn(learner: Learner, sample: Sample) -> Learner:
+def _learn(learner: Learner, sample: Sample, decisions: Constraints) -> None:
     """Find the sample's people and learn from their histories, by turns."""
-    free = constrain(len(sample.rows))
+    decisions = decisions._replace(exclusive=np.full_like(decisions.exclusive, -1))
+    data, scorer = learner.view(sample.rows)
     for turn in range(_TURNS):
-        scorer = learner.scorer()
-        weight, _ = weigh_pairs(learner.data, scorer, sample.pairs)
-        people = merge_likely(
-            learner.data, scorer, sample.pairs, weight, free, -_CAUTION * (turn == 0)
-        )
-        learner.fit(sample, people, _ROUNDS)
-    return learner
+        scorer = learner.scorer(scorer.sightings)
+        weight, _ = weigh_pairs(data, scorer, sample.pairs)
+        caution = _CAUTION * (turn == 0)
+        people = merge_likely(data, scorer, sample.pairs, weight, decisions, -caution)
+        learner.fit(sample, (data, scorer), people, _ROUNDS, decisions.verdicts)
 
 
 def _with_surplus(linkage: Linkage, repeats: Repeats, constraints: Constraints) -> Linkage:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from erstwhile.candidates.budget import find_candidates
-from erstwhile.candidates.pairs import Pairs, distinct_pairs
+from erstwhile.candidates.pairs import Pairs, distinct_pairs, joined
 from erstwhile.candidates.repeats import find_repeats
 from erstwhile.kernels import Array
 from erstwhile.methods.odds import Odds
+from erstwhile.parts import Held
 from erstwhile.records.encode import Records
 from erstwhile.resolve.confidence import Linkage
 from erstwhile.resolve.constraints import Constraints, Rule
@@ -27,7 +28,8 @@ def link_by_odds(records: Records, odds: Odds, constraints: Constraints, flags: 
         return flags(pairs) | constraints.forbid(pairs)
 
     repeats = find_repeats(records, records.source)
-    pairs = find_candidates(records, repeats, is_close).screened(is_close, 1e-4)
+    candidates = find_candidates(records, repeats, np.ones(len(records), bool), is_close)
+    pairs = joined(part() for part in candidates.screened(is_close, 1e-4))
     pairs = pairs.where(is_close(pairs))
     total, refused = odds.total(pairs), is_refused(pairs)
     is_match = total >= odds.threshold
@@ -52,8 +54,7 @@ def link_by_odds(records: Records, odds: Odds, constraints: Constraints, flags: 
     return Linkage(
         person,
         score,
-        pairs.where(~refused),
-        total[~refused],
+        [Held((pairs.where(~refused), total[~refused]))],
         refused=pairs.where(is_match & flags(pairs)),
         reasons=odds.reasons,
         certain=_NEAR_CERTAIN * odds.threshold,

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from erstwhile.kernels import Array
-from erstwhile.methods.default.model import Model
+from erstwhile.methods.default.learn import Learner
+from erstwhile.parts import Columns, keep
 from erstwhile.records.coded import MISSING
 from erstwhile.records.encode import Field, Records
 from erstwhile.records.fields import Kind
@@ -20,32 +21,32 @@ _SURE = 0.9
 
 
 def link_with_relatives(
-    records: Records, kinship: Kinship, link: Callable[[Records], tuple[Linkage, Model]]
-) -> tuple[Linkage, Model]:
+    records: Records, kinship: Kinship, link: Callable[[Records], tuple[Linkage, Learner]]
+) -> tuple[Linkage, Learner]:
     """Link again and again, each time knowing whom the relatives were found to be."""
-    linkage, model = link(records)
+    linkage, learner = link(records)
     for _ in range(_MOST_PASSES - 1):
-        enriched = _with_matched_relatives(records, kinship, linkage)
+        enriched = with_matched_relatives(records, kinship, linkage)
         if len(enriched.fields) == len(records.fields):
             break
         before = linkage.person
-        linkage, model = link(enriched)
+        linkage, learner = link(enriched)
         if np.count_nonzero(linkage.person != before) <= len(records) // 2_000:
             break
-    return linkage, model
+    return linkage, learner
 
 
-def _with_matched_relatives(records: Records, kinship: Kinship, linkage: Linkage) -> Records:
+def with_matched_relatives(records: Records, kinship: Kinship, linkage: Linkage) -> Records:
     """Further fields: the first of the people that a record's parents, spouses and children are."""
     record_of_row = records.of_row()
     person = np.where(linkage.score > _SURE, linkage.person, len(records))
     ties = {"parent": kinship.parents[:, ::-1], "spouse": kinship.spouses, "child": kinship.parents}
-    fields, codes = list(records.fields), [*records.codes]
+    fields, codes = list(records.fields), [*records.codes.kept]
     for name, pairs in ties.items():
         own, relative = record_of_row[pairs].T
         first: Array = np.full(len(records), len(records), np.int32)
         np.minimum.at(first, own, person[relative])
         if (first < len(records)).any():
             fields.append(Field(f"matched_{name}", Kind.MATCHED, None, 0, False))
-            codes.append(np.where(first < len(records), first, np.int32(MISSING)))
-    return replace(records, fields=fields, codes=np.array(codes))
+            codes.append(keep(np.where(first < len(records), first, np.int32(MISSING))))
+    return replace(records, fields=fields, codes=Columns(codes))

@@ -15,6 +15,7 @@ from erstwhile.methods.reasons import Reasons
 from erstwhile.methods.temporal.model import train
 from erstwhile.methods.temporal.options import Options
 from erstwhile.methods.temporal.score import Scorer, build_scorer, own_sources, reasons, similarity
+from erstwhile.parts import Held
 from erstwhile.records.align import Aligned
 from erstwhile.records.attributes import take_attributes
 from erstwhile.records.coded import MISSING
@@ -82,7 +83,7 @@ def resolve_blocks(scorer: Scorer, blocks: Blocks, threshold: float) -> Linkage:
     earlier = np.flatnonzero(into >= 0).astype(np.int32)
     pairs, score = Pairs(earlier, into[earlier]), merged_at.copy()
     np.fmax.at(score, pairs.later, merged_at[earlier])
-    return Linkage(components(count, *pairs), score, pairs, merged_at[earlier])
+    return Linkage(components(count, *pairs), score, [Held((pairs, merged_at[earlier]))])
 
 
 class _Job(NamedTuple):

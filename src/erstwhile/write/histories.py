@@ -71,7 +71,7 @@ def histories_table(
             continue
         shown = np.flatnonzero((records.codes[f] >= 0) & ~(is_removed & (field.name in ADDRESS)))
         shown = shown[np.argsort(person[shown], kind="stable")].astype(np.int32)
-        value = field.values.gather(records.codes[f, shown] - field.first_code)
+        value = field.values.gather(records.codes[f][shown] - field.first_code)
         is_new = _starts_run(records, data, f, shown, value, previous_records(person[shown]) < 0)
         if field.name in aligned.text.columns:
             written = aligned.text[field.name].gather(records.rows[shown]).str.strip_chars()
@@ -85,7 +85,7 @@ def _starts_run(
     records: Records, data: Comparable, f: int, shown: Array, value: pl.Series, is_first: Array
 ) -> Array:
     """Whether each value is more than a respelling of the one before. Other digits always are."""
-    codes = records.codes[f, shown]
+    codes = records.codes[f][shown]
     at = np.flatnonzero(~is_first & (codes != np.roll(codes, 1)))
     level = compare_pairs(data, shown[at - 1], shown[at])["level"][:, f]
     before, after = (value.gather(ends).str.replace_all(r"\D", "") for ends in (at - 1, at))

@@ -10,11 +10,13 @@ import polars as pl
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.read.tables import Table, read_tables
-from erstwhile.records.align import Aligned, is_genealogy
+from erstwhile.read.table import Table
+from erstwhile.read.tables import read_tables
+from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import NAME_PARTS
 from erstwhile.records.groups import components
+from erstwhile.records.layout import is_genealogy
 from erstwhile.records.roles import Role
 from erstwhile.resolve.confidence import Linkage
 from erstwhile.resolve.flags import RedFlags

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from erstwhile.candidates.pairs import Pairs
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable, compare_pairs
 from erstwhile.kernels import Array
@@ -21,13 +22,15 @@ _WORDS = [levels.CONTAINED, levels.OVERLAPPING]
 _YEAR_SPANS = np.array([1, 1, 1, 1, 1, 2, 2, 3, 3, 1, 9, 1, 1])
 
 
-def calibrate(data: Comparable, people: Array, model: Model) -> None:
-    """Set each field's `scale` and `floor` so that its evidence averages 1 over strangers."""
+def strangers(people: Array) -> Pairs:
     count = min(_PAIRS, len(people) ** 2 // 20 if len(people) > 100 else 0)
     first, second = np.random.default_rng(0).integers(len(people), size=(2, count), dtype=np.int32)
-    apart = people[first] != people[second]
-    first, second = first[apart], second[apart]
-    found = compare_pairs(data, first, second)
+    return Pairs(first, second).where(people[first] != people[second])
+
+
+def calibrate(data: Comparable, apart: Pairs, model: Model) -> None:
+    """Set each field's `scale` and `floor` so that its evidence averages 1 over strangers."""
+    found = compare_pairs(data, *apart)
     for f, field in enumerate(model.fields):
         level = np.ascontiguousarray(found["level"][:, f])
         pairs = np.count_nonzero(level != levels.UNKNOWN) + _PRIOR_PAIRS

@@ -13,7 +13,7 @@ from erstwhile.methods.default.model import PARENT_STATES
 from erstwhile.methods.default.score import EVIDENCE, Scorer, Scratch
 from erstwhile.records.groups import previous_records
 
-_SUREST = 1e11
+SUREST = 1e11
 _MESSAGE_ROUNDS = 6
 _STEPS_A_TASK = 25_000
 
@@ -127,7 +127,7 @@ def _step_odds(scorer: Scorer, steps: Steps, odds: Array) -> None:
         last, record = steps.last[i], steps.record[i]
         same, relative, namesake = score.odds(scorer, steps.evidence[i], last, record)
         prior = score.prior_odds(scorer, last, record) * steps.history_odds[i]
-        odds[i, 0] = min(prior * same / (1 + relative + namesake), _SUREST)
+        odds[i, 0] = min(prior * same / (1 + relative + namesake), SUREST)
         odds[i, 1], odds[i, 2] = relative, namesake
 
 

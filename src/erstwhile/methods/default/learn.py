@@ -1,84 +1,135 @@
-"""Expectation maximisation over one table, and the scorer that comes of it."""
+"""What is known of one table: its shares by counting, and the rest by expectation maximisation."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.compare.pairs import Comparable, comparable
+from erstwhile.candidates.pairs import Pairs, renumbered, touched
+from erstwhile.compare.pairs import Comparable, no_records, with_cells
 from erstwhile.kernels import Array
 from erstwhile.methods.default import expect
-from erstwhile.methods.default.calibrate import calibrate
+from erstwhile.methods.default.calibrate import calibrate, strangers
 from erstwhile.methods.default.decoys import discount_decoys
 from erstwhile.methods.default.maximise import fit_fields, fit_memory, fit_turnover, prior_worth
 from erstwhile.methods.default.model import Ideas, Model
 from erstwhile.methods.default.rarity import choose_parents, count_shares, localise_shares
 from erstwhile.methods.default.sample import Sample
-from erstwhile.methods.default.score import Scorer, build_scorer, sightings
+from erstwhile.methods.default.score import SIGHTING, Scorer, build_scorer, sightings
 from erstwhile.methods.default.turnover import Turnover, Waves, find_waves, prior_turnover
+from erstwhile.parts import Kept, Selection, discard, discard_selected, keep, select
 from erstwhile.records.encode import Records
 
 _PARENT_SAMPLE = 20_000
 
 
+class View(NamedTuple):
+    """Some records, to be laid out for the kernels wherever their task runs."""
+
+    rules: Kept[tuple[Comparable, Scorer]]
+    cells: Selection
+    seen: Selection
+
+    def open(self) -> tuple[Comparable, Scorer]:
+        data, scorer = self.rules()
+        return with_cells(data, self.cells), scorer._replace(sightings=self.seen.table().ravel())
+
+    def close(self) -> None:
+        discard_selected([self.cells, self.seen])
+
+
 @dataclass
 class Learner:
-    """What is known of one table so far. A person is named by their first record throughout."""
+    """A person is named by their first record throughout."""
 
     records: Records
-    data: Comparable
     waves: Waves
-    seen: Array
+    seen: Kept[Array]
     model: Model
     turnover: Turnover
     ideas: Ideas
+    shares: list[Kept[Array]] = field(default_factory=list)
+    local_shares: list[Kept[Array]] = field(default_factory=list)
     unforeseen: float = 0.0
     """The share of links that decoys show to be false, beyond those that the model doubts."""
 
     @classmethod
     def start(cls, records: Records, model: Model, ideas: Ideas) -> "Learner":
         waves = find_waves(records)
-        seen = sightings(records, waves)
-        return cls(records, comparable(records), waves, seen, model, prior_turnover(waves), ideas)
+        seen = keep(sightings(records, waves))
+        return cls(records, waves, seen, model, prior_turnover(waves), ideas)
 
-    def scorer(self) -> Scorer:
-        return build_scorer(
-            self.records, self.waves, self.seen, self.model, self.turnover, self.ideas
+    def scorer(self, seen: Array) -> Scorer:
+        return build_scorer(self.records, self.waves, seen, self.model, self.turnover, self.ideas)
+
+    def views(self, row_sets: Sequence[Kept[Array]]) -> list[View]:
+        rules = keep((no_records(self.records), self.scorer(np.zeros(0, SIGHTING))))
+        cells = zip(self.records.codes.kept, self.shares, self.local_shares, strict=True)
+        columns = [column for cell in cells for column in cell]
+        selected = zip(select(columns, row_sets), select([self.seen], row_sets), strict=True)
+        return [View(rules, *own) for own in selected]
+
+    def view(self, rows: Array) -> tuple[Comparable, Scorer]:
+        return self.views([keep(rows)])[0].open()
+
+    def view_pairs(self, pairs: Pairs) -> tuple[Comparable, Scorer, Pairs]:
+        is_used = touched(len(self.records), pairs)
+        return *self.view(np.flatnonzero(is_used)), renumbered(pairs, is_used)
+
+    def count(self, people: Array) -> None:
+        """Measure how common each value is among `people`."""
+        discard([*self.shares, *self.local_shares])
+        self.shares = self.local_shares = []
+        self.shares = self.local_shares = count_shares(self.records, people, self.ideas)
+
+    def choose_parents(self, people: Array) -> None:
+        firsts = np.flatnonzero(people == np.arange(len(people)))
+        sample = firsts[:: len(firsts) // _PARENT_SAMPLE + 1]
+        choose_parents(self.records, self.shares, sample, self.model)
+
+    def localise(self, people: Array) -> None:
+        """Measure how common each value is, given its field's parents."""
+        self.local_shares = localise_shares(
+            self.records, self.shares, people, self.model, self.ideas
         )
 
-    def count(self, people: Array, *, with_parents: bool) -> None:
-        """Measure how common values are among `people`, and how often strangers look alike."""
-        count_shares(self.records, self.data, people, self.ideas)
-        if with_parents:
-            firsts = np.flatnonzero(people == np.arange(len(people)))
-            sample = firsts[:: len(firsts) // _PARENT_SAMPLE + 1]
-            choose_parents(self.records, self.data, sample, self.model)
-            localise_shares(self.records, self.data, people, self.model, self.ideas)
-        calibrate(self.data, people, self.model)
+    def calibrate(self, people: Array) -> None:
+        """Measure how often strangers look alike."""
+        data, _, apart = self.view_pairs(strangers(people))
+        calibrate(data, apart, self.model)
 
-    def within(self, sample: Sample) -> "Learner":
-        """A learner of the same model that sees only the sample."""
-        data = self.data._replace(cells=self.data.cells.take(sample.rows, axis=0))
-        return replace(
-            self, data=data, waves=self.waves.among(sample.rows), seen=self.seen.take(sample.rows)
-        )
+    def fit(
+        self,
+        sample: Sample,
+        view: tuple[Comparable, Scorer],
+        people: Array,
+        rounds: int,
+        verdicts: Callable[[Pairs], Array] | None,
+    ) -> None:
+        """Improve the model and the turnover on a `view` of the sample.
 
-    def fit(self, sample: Sample, people: Array, rounds: int, *, are_known: bool = False) -> None:
-        """Improve the model and the turnover. `people` supply the histories."""
-        fit_memory(self.model, self.data.cells["code"], self.seen["time"], people)
-        scorer = self.scorer()
-        steps = expect.find_steps(self.data, scorer, sample.pairs, people, sample.is_chosen)
+        `people` supply the histories. `verdicts` gives 1 for a pair that is known to be one person,
+        -1 for two and 0 otherwise. Without it, the `people` are the whole truth.
+        """
+        data, seen, waves = view[0], view[1].sightings, self.waves.among(sample.rows)
+        fit_memory(self.model, data.cells["code"], seen["time"], people)
+        scorer = self.scorer(seen)
+        steps = expect.find_steps(data, scorer, sample.pairs, people, sample.is_chosen)
         is_first = (people == np.arange(len(people))) & sample.is_chosen
+        known = verdicts(Pairs(steps.last, steps.record)) if verdicts else None
         for _ in range(rounds):
             odds = expect.step_odds(scorer, steps)
-            if are_known:
+            if known is None:
                 chances = (people[steps.last] == people[steps.record]) * 1.0
                 odds[:, 0] = 0
             else:
+                odds[known > 0, 0], odds[known < 0, 0] = expect.SUREST, 0
                 chances = expect.link_chances(scorer, steps, odds)
             counts = expect.expected_counts(scorer, steps, odds, chances, sample.is_chosen)
             found = expect.Expectation(steps, odds, chances, counts, sample.is_chosen, is_first)
-            if not are_known:
-                counts, self.unforeseen = discount_decoys(scorer, self.waves, found)
+            if known is not None:
+                counts, self.unforeseen = discount_decoys(scorer, waves, found)
             fit_fields(self.model, counts, self.ideas, prior_worth(found))
-            self.turnover = fit_turnover(self.waves, found)
-            scorer = self.scorer()
+            self.turnover = fit_turnover(waves, found)
+            scorer = self.scorer(seen)

@@ -1,6 +1,7 @@
 """What the default method learns about each field. It holds no value from any record."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,12 +21,18 @@ earlier field was written anew, not carried forward, and is likelier to show mor
 CONTEXTS = 2 * len(PARENT_STATES)
 """The state of a field's parent, for a history of one value and then for a longer one."""
 AGE_BANDS = (25, 35, 50, 65)
-AGES = (*(f"under {age}" for age in AGE_BANDS), f"{AGE_BANDS[-1]} or over", "age unknown")
+AGES = (
+    f"under {AGE_BANDS[0]}",
+    *(f"{a} to {b - 1}" for a, b in pairwise(AGE_BANDS)),
+    f"{AGE_BANDS[-1]} or over",
+    "age unknown",
+)
 SUPPORTS = len(SEXES) * len(AGES)
 """Each sex at each band of age, or at no known age."""
 GAPS = np.array([0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 17, 25, 40])
 """A gap in years is rounded to the nearest of these."""
 _NESTED_STRENGTH = 100.0
+_PLENTY = 200_000
 
 
 @dataclass
@@ -98,8 +105,10 @@ ALL_IDEAS = Ideas()
 
 def support_of(records: Records) -> Array:
     age = records.time - records.born
-    band = np.where(np.isnan(age), len(AGES) - 1, np.searchsorted(AGE_BANDS, age, side="right"))
-    return records.sex * len(AGES) + band
+    support = records.sex * np.uint8(len(AGES)) + np.isnan(age) * np.uint8(len(AGES) - 1)
+    for band in AGE_BANDS:
+        support += age >= band
+    return support
 
 
 def starting_model(records: Records, known: Model | None) -> Model:
@@ -117,10 +126,12 @@ def starting_model(records: Records, known: Model | None) -> Model:
     model = Model(
         [prior_field(field.name, field.kind, follows.get(field.name)) for field in fields]
     )
-    for field, codes in zip(model.fields, records.codes, strict=True):
+    for f, field in enumerate(model.fields):
         if field.kind in NAME_PARTS:
+            codes = records.codes[f][:: len(records) // _PLENTY + 1]
             # In some tables, most given or middle names are initials.
-            initials = np.mean(records.vocabulary.values["length"][codes[codes >= 0]] == 1)
+            lengths = records.vocabulary.values["length"][codes[codes >= 0]]
+            initials = np.count_nonzero(lengths == 1) / max(len(lengths), 1)
             field.slips[:, levels.BOTH_INITIALS] += initials * field.slips[:, levels.EXACT]
             field.slips[:, levels.EXACT] *= 1 - 0.9 * initials
     for field in known.fields if known else []:

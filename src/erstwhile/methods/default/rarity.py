@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from erstwhile.compare.pairs import Comparable
 from erstwhile.kernels import Array, in_threads, kernel
 from erstwhile.methods.default.model import FieldModel, Ideas, Model
 from erstwhile.methods.default.priors import PRIORS
+from erstwhile.parts import Kept, in_tasks, keep
 from erstwhile.records.coded import MISSING, number
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import ADDRESS, BIRTH, NAME_PARTS, Kind
@@ -21,40 +21,48 @@ _OF_FAMILY = (Kind.EVENT, Kind.PARENT, Kind.RELATIVE, Kind.MATCHED)
 _NAMES = (*NAME_PARTS, Kind.ALIAS)
 
 
-def count_shares(records: Records, data: Comparable, people: Array, ideas: Ideas) -> None:
-    """Fill in each cell's shares, as if no field had a parent."""
+def count_shares(records: Records, people: Array, ideas: Ideas) -> list[Kept[Array]]:
+    """For each field, the share of people who have each record's value."""
+    ages = np.fmax(records.time - records.born, MISSING).clip(max=125).astype(np.int8)
+    kinds, categories = [field.kind for field in records.fields], records.categories
+    shared = keep((people, ages))
 
-    def count(f: int) -> None:
-        share = _shares(records, f, people)
-        if not ideas.rarity and records.fields[f].kind != Kind.SUFFIX:
-            share[:] = share[records.codes[f] >= 0].mean()
-        data.cells["share"][:, f] = data.cells["local_share"][:, f] = share
+    def count(f: int) -> Kept[Array]:
+        values = categories[f]
+        share = _shares(kinds[f], values, *shared())
+        if not ideas.rarity and kinds[f] != Kind.SUFFIX:
+            share[:] = share[values >= 0].mean()
+        return keep(share)
 
-    in_threads(count, range(len(records.fields)))
+    return in_tasks(count, range(len(kinds)))
 
 
 def localise_shares(
-    records: Records, data: Comparable, people: Array, model: Model, ideas: Ideas
-) -> None:
-    """Fill in each cell's `local_share`, among the people who have the same in its parents."""
-    is_first = people == np.arange(len(people))
+    records: Records, shares: list[Kept[Array]], people: Array, model: Model, ideas: Ideas
+) -> list[Kept[Array]]:
+    """The same, among the people who have what the record has in the field's parents."""
+    categories, shared = records.categories, keep(people)
 
-    def count(f: int) -> None:
-        field, values = model.fields[f], records.categories(f)
-        share, groups = np.ascontiguousarray(data.cells["share"][:, f]), None
-        expected = share * np.float32(np.count_nonzero(is_first & (values >= 0)))
+    def count(f: int) -> Kept[Array]:
+        field, share, groups = model.fields[f], shares[f](), None
+        values, people = categories[f], shared()
+        holders = np.count_nonzero((people == np.arange(len(people))) & (values >= 0))
+        expected = np.minimum(share * np.float32(holders), 1)
         for parent, strength in zip(field.parents, field.strengths, strict=True):
-            by = _as_parent(records, model.position(parent))
+            g = model.position(parent)
+            by = _as_parent(model.fields[g].kind, categories[g])
             groups = by if groups is None else _refine(groups, by)
             both, either = _local_counts(values, groups, people)
-            hits = np.where(both > 2, both - 1, np.minimum(expected, 1))
+            hits = np.where(both > 2, both - 1, expected)
             local = _blend(field.kind, hits, np.maximum(either - 1, 1), share, strength)
             share = np.where(either > 0, local, share)
         if not ideas.rarity:
             share[:] = share[values >= 0].mean()
-        data.cells["local_share"][:, f] = share
+        return keep(share)
 
-    in_threads(count, [f for f, field in enumerate(model.fields) if field.parents])
+    nested = [f for f, field in enumerate(model.fields) if field.parents][::-1]
+    local = dict(zip(nested, in_tasks(count, nested), strict=True))
+    return [local.get(f, share) for f, share in enumerate(shares)]
 
 
 def _blend(kind: Kind, hits: Array, others: Array, share: Array, strength: Array | float) -> Array:
@@ -65,9 +73,8 @@ def _blend(kind: Kind, hits: Array, others: Array, share: Array, strength: Array
     return (hits + strength * share) / (others + strength)
 
 
-def _shares(records: Records, f: int, people: Array) -> Array:
+def _shares(kind: Kind, values: Array, people: Array, ages: Array) -> Array:
     """The chance that someone else has each record's value."""
-    kind, values = records.fields[f].kind, records.categories(f)
     base = PRIORS[kind].share
     counted = _is_first_use(values, people)
     counts = _tally(values, counted)
@@ -79,11 +86,6 @@ def _shares(records: Records, f: int, people: Array) -> Array:
         smooth = np.convolve(counts, [0.25, 0.5, 0.25])[1:-1]
         shares = (smooth + _UNSEEN_PEOPLE * base) / (counts.sum() + _UNSEEN_PEOPLE)
         # A year of birth that is rare in the table may still be a usual age at its own date.
-        ages = (
-            np.nan_to_num(records.time - records.born, nan=MISSING)
-            .clip(MISSING, 125)
-            .astype(np.int32)
-        )
         by_age = _tally(ages, ages >= 0) / np.float32(np.count_nonzero(ages >= 0) + _UNSEEN_PEOPLE)
         return np.maximum(shares.astype(np.float32).take(values), 0.8 * by_age.take(ages))
     else:
@@ -115,9 +117,8 @@ def _mark_first_uses(values: Array, people: Array, recent: Array, is_first: Arra
             held[0], held[1] = value, held[0]
 
 
-def _as_parent(records: Records, f: int) -> Array:
-    values = records.categories(f)
-    return values // _COHORT_YEARS if records.fields[f].kind == Kind.YEAR else values
+def _as_parent(kind: Kind, values: Array) -> Array:
+    return values // _COHORT_YEARS if kind == Kind.YEAR else values
 
 
 def _refine(groups: Array, values: Array) -> Array:
@@ -138,21 +139,22 @@ def _tally(values: Array, counted: Array) -> Array:
     return np.append(counts[1:], 0).astype(np.float32)
 
 
-def choose_parents(records: Records, data: Comparable, sample: Array, model: Model) -> None:
+def choose_parents(records: Records, kept: list[Kept[Array]], sample: Array, model: Model) -> None:
     """Give each field up to two coarser fields that predict it in `sample`, one record a person."""
-    shares = data.cells["share"][sample]
-    is_known = records.codes[:, sample] >= 0
+    shares = np.stack([share()[sample] for share in kept], axis=1)
+    sampled = np.array([values[sample] for values in records.categories])
+    is_known = sampled >= 0
     spread = [
         -np.log(shares[known, f]).sum() / max(known.sum(), 1) for f, known in enumerate(is_known)
     ]
     order = _coarse_to_fine(model.fields, spread)
-    groupings = {f: _as_parent(records, f)[sample] for f in order}
+    groupings = {f: _as_parent(records.fields[f].kind, sampled[f]) for f in order}
 
     def choose(f: int) -> None:
         field, kind = model.fields[f], records.fields[f].kind
         if kind in (Kind.YEAR, Kind.SUFFIX, Kind.NAME_LENGTH, *_OF_FAMILY) or field.is_frozen:
             return
-        values, share = records.categories(f)[sample], shares[:, f]
+        values, share = sampled[f], shares[:, f]
         options = [
             g
             for g in order[: order.index(f)]

@@ -4,18 +4,17 @@ import numpy as np
 
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.compare import levels
-from erstwhile.compare.pairs import Comparable
 from erstwhile.kernels import Array, kernel
 from erstwhile.methods.default import score
 from erstwhile.methods.default.expect import Steps, observe_steps, step_odds
 from erstwhile.methods.default.model import Model
 from erstwhile.methods.default.score import Scorer
+from erstwhile.methods.default.survivors import Viewer
 from erstwhile.methods.reasons import Reasons
 
 
-def give_reasons(
-    data: Comparable, scorer: Scorer, model: Model, threshold: float, pairs: Pairs
-) -> Reasons:
+def give_reasons(view: Viewer, model: Model, threshold: float, pairs: Pairs) -> Reasons:
+    data, scorer, pairs = view(pairs)
     steps = observe_steps(data, scorer, pairs, np.full(len(data.cells), -1, np.int32))
     odds = np.ones((len(pairs.later), len(model.fields) + 2))
     _factors(scorer, steps, odds)

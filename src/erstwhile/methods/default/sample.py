@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.candidates.pairs import Pairs, renumbered, touched
 from erstwhile.kernels import Array
 from erstwhile.records.encode import Records, mix
 from erstwhile.records.fields import Kind
-
-_SAMPLE_SIZE = 40_000
 
 
 @dataclass(frozen=True)
@@ -21,26 +19,19 @@ class Sample:
     is_chosen: Array
     pairs: Pairs
 
-    def people(self, person: Array) -> Array:
-        """The table's people, each known by their first record in the sample."""
-        _, first, number = np.unique(person[self.rows], return_index=True, return_inverse=True)
-        return first.astype(np.int32)[number]
 
-
-def choose_records(records: Records) -> Array:
+def choose_records(records: Records, size: int) -> Array:
     """By a hash of the given name, so that a person's records and rivals come together."""
-    hashes = records.fingerprint
+    ranks = (records.fingerprint >> np.uint64(32)).astype(np.uint32)
     if (given := records.find(Kind.GIVEN)) >= 0:
-        names = mix(np.ones(1, np.uint64), records.vocabulary.values["hash"])
-        hashes = np.where(records.codes[given] < 0, hashes, names[records.codes[given]])
-    ranks = hashes >> np.uint64(32)
-    size = min(_SAMPLE_SIZE, len(records) - 1)
+        field, codes = records.fields[given], records.categories[given]
+        hashes = records.vocabulary.values["hash"][field.first_code :][: codes.max() + 1]
+        names = (mix(np.ones(1, np.uint64), hashes) >> np.uint64(32)).astype(np.uint32)
+        ranks = np.where(codes < 0, ranks, names[codes])
+    size = min(size, len(records) - 1)
     return ranks <= np.partition(ranks, size)[size]
 
 
 def draw_sample(is_chosen: Array, pairs: Pairs) -> Sample:
-    is_used = is_chosen.copy()
-    is_used[pairs.earlier] = is_used[pairs.later] = True
-    number = np.cumsum(is_used, dtype=np.int32) - 1
-    renumbered = Pairs(number[pairs.earlier], number[pairs.later])
-    return Sample(np.flatnonzero(is_used), is_chosen[is_used], renumbered)
+    is_used = is_chosen | touched(len(is_chosen), pairs)
+    return Sample(np.flatnonzero(is_used), is_chosen[is_used], renumbered(pairs, is_used))

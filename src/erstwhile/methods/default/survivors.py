@@ -1,5 +1,7 @@
 """The candidate pairs that could be one person, and their weights."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from erstwhile.candidates.budget import Judge
@@ -9,6 +11,9 @@ from erstwhile.kernels import Array, in_threads, kernel, spans
 from erstwhile.methods.default.score import Scorer, Scratch, observe, odds, prior_odds, scratch
 
 _MOST_RIVALS = 16
+
+Viewer = Callable[[Pairs], tuple[Comparable, Scorer, Pairs]]
+"""Lays out the records of some pairs for the kernels, and numbers the pairs to match."""
 
 
 def weigh_pairs(data: Comparable, scorer: Scorer, pairs: Pairs) -> tuple[Array, Array]:
@@ -23,11 +28,11 @@ def weigh_pairs(data: Comparable, scorer: Scorer, pairs: Pairs) -> tuple[Array, 
     return weight, kin
 
 
-def judge(data: Comparable, scorer: Scorer, benefit: float, kin_worth: float = 0.0) -> Judge:
+def judge(view: Viewer, benefit: float, kin_worth: float = 0.0) -> Judge:
     """Judges pairs with the `benefit` of the doubt, and counts relatives as part of a match."""
 
     def chances(pairs: Pairs) -> Array:
-        weight, kin = weigh_pairs(data, scorer, pairs)
+        weight, kin = weigh_pairs(*view(pairs))
         same: Array = 1 / (1 + np.exp(np.minimum(-2 * (weight + benefit), 50)))
         return np.maximum(same, kin_worth * (1 - 1 / (1 + kin)))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from erstwhile.kernels import Array
+from erstwhile.records.coded import ranks
 from erstwhile.records.encode import SEXES, Records
 
 _MOST_SOURCES = 12
@@ -56,9 +57,9 @@ class Turnover:
 
 
 def find_waves(records: Records) -> Waves:
-    dates = np.unique(records.time[np.append(True, records.time[1:] != records.time[:-1])])
-    are_periods = len(dates) > max(40, min(_MOST_DATES, len(records) // 200))
-    period = _bands(records.time, _PERIODS) if are_periods else np.searchsorted(dates, records.time)
+    period = ranks(records.time)
+    are_periods = bool(period[-1] >= max(40, min(_MOST_DATES, len(records) // 200)))
+    period = _bands(records.time, _PERIODS).astype(np.int32) if are_periods else period
     sources = len(records.source_names) if len(records.source_names) <= _MOST_SOURCES else 1
     wave = period * sources + records.source % sources
     sizes = np.bincount(wave)
@@ -80,7 +81,10 @@ def _bands(values: Array, count: int) -> Array:
     known = values[~np.isnan(values)]
     known = known[:: len(known) // 20_000 + 1]
     cuts = np.quantile(known, np.arange(1, count) / count) if len(known) else np.zeros(0)
-    return np.where(np.isnan(values), count, np.searchsorted(cuts, values))
+    bands = np.isnan(values) * np.uint8(count)
+    for cut in cuts:
+        bands += values > cut
+    return bands
 
 
 def usual_odds(records: float) -> float:

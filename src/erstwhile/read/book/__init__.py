@@ -13,7 +13,7 @@ from erstwhile.read.book.phrases import PhraseFinder
 from erstwhile.read.book.reader import Reader
 from erstwhile.read.book.templates import Templates
 from erstwhile.read.book.tokens import find_blocks
-from erstwhile.read.tables import Table
+from erstwhile.read.table import Table
 from erstwhile.read.text import decode_text
 
 __all__ = ["Extraction", "extraction_report", "read_book"]
@@ -57,7 +57,7 @@ def _read(
         )
     unread = facts["value"].null_count()
     warning = f"{name}: {unread:,} of its dates could not be read; `erstwhile extract` lists them."
-    return Table(name, None, personas, warnings=(warning,) if unread else ()), facts
+    return Table(name, None, personas, warnings=(warning,) * bool(unread), book=text), facts
 
 
 def _load_templates(examples: Path | None) -> Templates:

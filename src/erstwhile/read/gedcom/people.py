@@ -7,7 +7,7 @@ from erstwhile.read.gedcom.families import relatives
 from erstwhile.read.gedcom.lines import level, parse_lines, tag, value, with_targets
 from erstwhile.read.life_dates import BEFORE_CHRIST, normalise_dates
 from erstwhile.read.personas import persona_frame
-from erstwhile.read.tables import Table
+from erstwhile.read.table import RowNumbers, Table
 from erstwhile.read.warnings import warnings_at
 
 EVENT_TAGS = {
@@ -40,7 +40,7 @@ def read_gedcom(data: bytes, name: str) -> Table:
         *([f"{name} holds no people."] if people.is_empty() else []),
     )
     frame = persona_frame(frame.drop("record"))
-    return Table(name, None, frame, people["record"], warnings=warnings, gedcom=text)
+    return Table(name, None, frame, RowNumbers.of(people["record"]), warnings=warnings, gedcom=text)
 
 
 def _faults(lines: pl.DataFrame, records: pl.DataFrame, name: str) -> list[str]:

@@ -15,7 +15,7 @@ from erstwhile.read.gedcom.lines import (
     value,
     with_targets,
 )
-from erstwhile.read.tables import Table
+from erstwhile.read.table import Table
 from erstwhile.write.gedcom.facts import merge_facts
 from erstwhile.write.gedcom.personas import persona_lines
 from erstwhile.write.gedcom.records import VOID, assign_xrefs, find_owners

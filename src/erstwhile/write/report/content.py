@@ -25,12 +25,6 @@ _SAMPLE_PEOPLE, _LONGEST_TIMELINE, _DOUBTFUL_LINKS, _WEIGHED_LINKS = 6, 12, 12, 
 _LARGEST_SIZE = 8
 _LEAST_CHANGE = 0.02
 """A field that is less likely than this to change over the longest gap gets no curve."""
-_AGES = [
-    f"under {learned.AGE_BANDS[0]}",
-    *(f"{a} to {b - 1}" for a, b in pairwise(learned.AGE_BANDS)),
-    f"{learned.AGE_BANDS[-1]} and over",
-    "age unknown",
-]
 
 
 class Bar(NamedTuple):
@@ -126,11 +120,11 @@ def _curves(records: Records, model: learned.Model, support: Array) -> Iterator[
     for field in model.fields:
         context = learned.PARENT_SAME if field.follows else learned.NO_PARENT
         chance = -np.expm1(-field.hazard()[context, :, : len(gaps)])
-        changes = people * chance.reshape(len(SEXES), len(_AGES), -1)
+        changes = people * chance.reshape(len(SEXES), len(learned.AGES), -1)
         if changes[..., -1].sum() < _LEAST_CHANGE * people.sum() or field.kind == Kind.NAME_LENGTH:
             continue
         pictures = []
-        for title, names, axis in (("By sex", SEXES, 1), ("By age", _AGES, 0)):
+        for title, names, axis in (("By sex", SEXES, 1), ("By age", learned.AGES, 0)):
             groups = zip(names, changes.sum(axis), people.sum(axis), strict=True)
             lines = {name: (gaps, own / n) for name, own, n in groups if n > people.sum() / 100}
             top = max(chances.max() for _, chances in lines.values())
@@ -156,7 +150,7 @@ def _worth(reasons: Reasons) -> list[tuple[str, str, int, float]]:
 
 
 def _link_rates(support: Array, is_linked: Array) -> list[Bar]:
-    labels = [f"{sex}, {age}" for sex in (*SEXES[:-1], "sex unknown") for age in _AGES]
+    labels = [f"{sex}, {age}" for sex in (*SEXES[:-1], "sex unknown") for age in learned.AGES]
     counts, linked = (np.bincount(support, own, len(labels)) for own in (None, is_linked))
     return [
         Bar(label, f"{rate:.0%} of {count:,}", rate, 0, 100 * rate)
