@@ -8,13 +8,15 @@ if TYPE_CHECKING:
     from erstwhile.evaluation import evaluate
     from erstwhile.extraction import extract
     from erstwhile.pipeline import link
+    from erstwhile.register import Register
     from erstwhile.result import Result
 
-__all__ = ["ErstwhileError", "Result", "evaluate", "extract", "link"]
+__all__ = ["ErstwhileError", "Register", "Result", "evaluate", "extract", "link"]
 
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {
     "ErstwhileError": "errors",
+    "Register": "register",
     "Result": "result",
     "evaluate": "evaluation",
     "extract": "extraction",

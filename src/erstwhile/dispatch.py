@@ -2,31 +2,29 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.kernels import Array
 from erstwhile.methods.default.model import Model
 from erstwhile.methods.default.storage import load_model
 from erstwhile.methods.odds import Odds, with_married_names
 from erstwhile.methods.odds import Options as OddsOptions
 from erstwhile.progress import Reporter
-from erstwhile.read.table import Table
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records, encode
 from erstwhile.records.labels import known_people
 from erstwhile.records.personas import curate
 from erstwhile.resolve.confidence import Linkage
-from erstwhile.resolve.constraints import Constraints, constrain
-from erstwhile.resolve.decisions import decided_pairs
-from erstwhile.resolve.default import THRESHOLD, link_records, train_model
+from erstwhile.resolve.constraints import Constraints, constrain, exclusive_sources
+from erstwhile.resolve.decisions import Decisions, decided_pairs
+from erstwhile.resolve.default import train_model
 from erstwhile.resolve.flags import RedFlags
 from erstwhile.resolve.odds import link_by_odds
-from erstwhile.resolve.personas import TREE_THRESHOLD, link_with_relatives
+from erstwhile.resolve.personas import link_by_default
 from erstwhile.settings import Settings, find_column
 from erstwhile.write.summary import describe_confidence, describe_flags
 
@@ -39,7 +37,7 @@ class Job:
     records: Records
     flags: RedFlags | None
     training: Aligned | None
-    decisions: Sequence[Table]
+    constraints: Constraints
     truth: str | None
     settings: Settings
     reporter: Reporter
@@ -51,6 +49,8 @@ class Outcome(NamedTuple):
     """What `--save-model` writes."""
     notes: Sequence[str] = ()
     """Lines for the summary."""
+    ids: pl.Series | None = None
+    """Each record's `person_id`, where the people have theirs already."""
 
 
 class Method(NamedTuple):
@@ -97,41 +97,39 @@ def prepare(aligned: Aligned, settings: Settings) -> tuple[Aligned, Records, Red
 
 
 def _link_by_default(job: Job) -> Outcome:
-    records, settings = job.records, job.settings
+    known = known_model(job.training, job.settings, job.records, job.reporter)
+    threshold = job.settings.get("threshold")
+    linkage, learner = link_by_default(
+        job.records, job.flags, job.constraints, threshold, known, job.reporter.stage
+    )
+    return Outcome(linkage, learner.model, default_notes(job.aligned, job.flags, linkage))
+
+
+def known_model(
+    training: Aligned | None, settings: Settings, records: Records, reporter: Reporter
+) -> Model | None:
+    """The model that the settings name or train, for use on `records`."""
     known = load_model(Path(settings["model"])) if "model" in settings else None
-    if job.training:
-        job.reporter.stage("Training")
-        taught, label = _taught(job.training, settings)
-        known = train_model(taught, *known_people(job.training, taught, label))
+    if training:
+        reporter.stage("Training")
+        taught, label = _taught(training, settings)
+        known = train_model(taught, *known_people(training, taught, label))
     if known and not {f.name for f in known.fields} & {f.name for f in records.fields}:
         raise ErstwhileError(
             "The model or training file shares no field with the input: "
             "give their columns the same roles."
         )
-    link = partial(
-        link_records,
-        constraints=constraints_of(job),
-        threshold=settings.get("threshold", TREE_THRESHOLD if records.are_trees else THRESHOLD),
-        known=known,
-        tell=job.reporter.stage,
-        rule=job.flags,
-    )
-    linkage, learner = (
-        link_with_relatives(records, job.flags.personas.kinship, link)
-        if job.flags
-        else link(records)
-    )
-    notes = [
-        *describe_flags(job.flags, linkage),
-        *describe_confidence(job.aligned.column_roles, linkage),
-    ]
-    return Outcome(linkage, learner.model, notes)
+    return known
+
+
+def default_notes(aligned: Aligned, flags: RedFlags | None, linkage: Linkage) -> list[str]:
+    return [*describe_flags(flags, linkage), *describe_confidence(aligned.column_roles, linkage)]
 
 
 def _link_by_odds(job: Job) -> Outcome:
     assert job.flags
     odds = Odds(job.records, OddsOptions.of(job.settings.get("odds", {})))
-    linkage = link_by_odds(job.records, odds, constraints_of(job), job.flags)
+    linkage = link_by_odds(job.records, odds, job.constraints, job.flags)
     note = f"Threshold {odds.threshold:.1f}. The method odds cannot estimate its false links."
     if np.isnan(linkage.score).all():
         note += " No pair reached it: with few kinds of evidence, lower the odds multiplier."
@@ -160,24 +158,16 @@ def _taught(training: Aligned, settings: Settings) -> tuple[Records, str]:
     return prepare(training, settings)[1], label
 
 
-def constraints_of(job: Job) -> Constraints:
-    records, one_per_source = job.records, job.settings.get("one_per_source")
-    exclusive: Array | None = None
-    if one_per_source and len(records.source_names) > 1:
-        exclusive = records.source
-    elif one_per_source:
-        dates, exclusive = np.unique(records.time, return_inverse=True)
-        if len(dates) == 1:
-            raise ErstwhileError(
-                "--one-per-source needs two or more sources or dates, and the input has one."
-            )
-    if not job.decisions:
-        return constrain(len(records), exclusive=exclusive)
-    return constrain(
-        len(records),
-        *decided_pairs(job.decisions, job.aligned.record_ids.gather(records.rows)),
-        exclusive,
-    )
+def constraints_of(
+    aligned: Aligned, records: Records, decisions: Sequence[Decisions], settings: Settings
+) -> Constraints:
+    exclusive = exclusive_sources(records) if settings.get("one_per_source") else None
+    if exclusive is not None and not exclusive.any():
+        raise ErstwhileError(
+            "--one-per-source needs two or more sources or dates, and the input has one."
+        )
+    same, different = decided_pairs(decisions, aligned, records) if decisions else (None, None)
+    return constrain(len(records), same, different, exclusive)
 
 
 _UNPUBLISHED = ("odds", "decisions", "one_per_source", "model", "save_model")

@@ -38,6 +38,9 @@ class Engine:
     def run(self, work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
         return in_threads(work, tasks)
 
+    def stream(self, work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+        return map(work, tasks)
+
 
 class DiskEngine(Engine):
     """Keeps everything in a folder, and runs one task at a time."""
@@ -91,6 +94,11 @@ def keep(value: Value) -> Kept[Value]:
 def in_tasks(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
     """Do `work` on each task, perhaps on other machines: it must change nothing that it shares."""
     return _engine.get().run(work, tasks)
+
+
+def in_turn(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+    """The same for large outcomes, which come one at a time."""
+    return _engine.get().stream(work, tasks)
 
 
 def parts_for(count: int) -> int:

@@ -1,22 +1,31 @@
 """From tables to people: the stages, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from erstwhile.dispatch import Job, Method, choose_method, prepare
-from erstwhile.kernels import using_threads
+import polars as pl
+
+from erstwhile.dispatch import Job, Method, choose_method, constraints_of, prepare
+from erstwhile.errors import ErstwhileError
 from erstwhile.progress import reporting
-from erstwhile.read.table import Table
+from erstwhile.read.table import Table, is_large
 from erstwhile.read.tables import TableSource, read_tables
+from erstwhile.records.align import Aligned
 from erstwhile.records.layout import is_genealogy
+from erstwhile.records.runs import without_runs
+from erstwhile.resolve.decisions import Decisions, read_decisions
 from erstwhile.result import Result
 from erstwhile.settings import Settings, align_as_stated, find_column, gather_settings
+from erstwhile.workspace import Workspace
 from erstwhile.write.files import FilePath, check_outputs
 from erstwhile.write.review import check_tree_input
 from erstwhile.write.summary import describe_roles
 from erstwhile.write.tables import check_table_path, is_gedcom_path
+
+_DERIVED_FIELDS = 2
+"""About how many more fields than columns a table has, as names and streets come apart."""
 
 
 def link(
@@ -71,6 +80,12 @@ def link(
         A column of true identities, to keep out of the evidence and score the result against.
     threads
         How many threads the kernels use. By default, one for each core.
+    memory
+        The most memory to use, as in "4GB". A job that needs more goes through the disk.
+    work_dir
+        Where a large job keeps its working files. A cluster must share it.
+    cluster
+        The address of a Ray cluster to link on.
 
     Examples
     --------
@@ -107,6 +122,32 @@ class Outputs(NamedTuple):
         check_outputs(filter(None, self), inputs)
 
 
+class Inputs(NamedTuple):
+    tables: list[Table]
+    training: list[Table]
+    decisions: list[Decisions]
+    paths: list[Path]
+    """Of every file that was read, and so must not be written."""
+
+
+def read_inputs(
+    source: TableSource, settings: Settings, folder: Callable[[], Path] | None = None
+) -> Inputs:
+    examples = Path(settings["examples"]) if "examples" in settings else None
+    tables = read_tables(source, format=settings.get("format"), examples=examples, folder=folder)
+    learns = "train" in settings and choose_method(settings, False).learns
+    training = read_tables(settings["train"]) if learns else []
+    if not training and not any(settings.get("label") in table.columns for table in tables):
+        settings.pop("label", None)
+    sheets = (
+        read_tables(settings["decisions"], may_be_empty=True) if "decisions" in settings else []
+    )
+    named = (examples, settings.get("model"), settings.get("train"))
+    paths = [table.path for table in (*tables, *training, *sheets) if table.path]
+    paths += [Path(path) for path in named if isinstance(path, str | PathLike)]
+    return Inputs(tables, training, [read_decisions(sheet) for sheet in sheets], paths)
+
+
 def run(
     source: TableSource,
     settings_file: FilePath | None,
@@ -115,30 +156,55 @@ def run(
     outputs: Outputs = Outputs(),  # noqa: B008
 ) -> Result:
     settings = gather_settings(settings_file, options)
-    method = choose_method(settings, outputs.model is not None)
-    examples = Path(settings["examples"]) if "examples" in settings else None
-    with reporting(progress) as reporter, using_threads(settings.get("threads")):
-        tables = read_tables(source, format=settings.get("format"), examples=examples)
-        training = read_tables(settings["train"]) if method.learns and "train" in settings else []
-        decisions = (
-            read_tables(settings["decisions"], may_be_empty=True) if "decisions" in settings else []
-        )
-        inputs = [table.path for table in (*tables, *training, *decisions) if table.path]
-        named = (settings_file, examples, settings.get("model"), settings.get("train"))
-        inputs += [Path(path) for path in named if isinstance(path, str | PathLike)]
-        outputs.check(tables, inputs, method)
-        for warning in (warning for table in tables for warning in table.warnings):
-            reporter.say(f"Warning: {warning}")
+    method, workspace = choose_method(settings, outputs.model is not None), Workspace(settings)
+    with reporting(progress) as reporter:
+        with workspace.entered():
+            inputs = read_inputs(source, settings, workspace.folder)
+            inputs.paths.extend([Path(settings_file)] if settings_file else [])
+            outputs.check(inputs.tables, inputs.paths, method)
+            for warning in (warning for table in inputs.tables for warning in table.warnings):
+                reporter.say(f"Warning: {warning}")
+            workspace.check_rows(sum(map(len, inputs.tables)))
+            if "cluster" in settings:
+                from erstwhile.cluster import join_cluster
 
-        everything = [*tables, *training]
-        if not training and not any(settings.get("label") in t.columns for t in tables):
-            settings.pop("label", None)
-        aligned = align_as_stated(tables, settings, everything)
-        columns = list(aligned.column_roles)
-        truth = find_column(settings["truth"], columns) if "truth" in settings else None
-        if not all(map(is_genealogy, tables)):
-            reporter.say(describe_roles(aligned.column_roles))
-        reporter.stage("Cleaning")
-        labelled = align_as_stated(training, settings, everything) if training else None
-        job = Job(*prepare(aligned, settings), labelled, decisions, truth, settings, reporter)
-        return Result(job, method.link(job), inputs)
+                tables = [table.put_aside(workspace.folder()) for table in inputs.tables]
+                inputs = inputs._replace(tables=tables)
+                workspace.engine = join_cluster(
+                    settings["cluster"], workspace.folder(), sum(map(len, tables))
+                )
+        with workspace.entered():
+            everything = [*inputs.tables, *inputs.training]
+            aligned = align_as_stated(inputs.tables, settings, everything)
+            columns = list(aligned.column_roles)
+            truth = find_column(settings["truth"], columns) if "truth" in settings else None
+            if not all(map(is_genealogy, inputs.tables)):
+                reporter.say(describe_roles(aligned.column_roles))
+            reporter.stage("Cleaning")
+            aligned = _planned(aligned, inputs, outputs, workspace)
+        with workspace.entered():
+            training = inputs.training
+            labelled = align_as_stated(training, settings, everything) if training else None
+            aligned, records, flags = prepare(aligned, settings)
+            constraints = constraints_of(aligned, records, inputs.decisions, settings)
+            job = Job(aligned, records, flags, labelled, constraints, truth, settings, reporter)
+            return Result(job, method.link(job), inputs.paths, workspace)
+
+
+def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Workspace) -> Aligned:
+    """The rows that need linking, with the `workspace` made ready for them."""
+    settings = workspace.settings
+    can_divide = settings.get("method", "default") == "default" and not aligned.are_personas
+    if "cluster" in settings and not can_divide:
+        raise ErstwhileError(
+            "A cluster links tables without relatives, by the default method: "
+            "leave out --cluster, or --ignore the relatives' columns."
+        )
+    if can_divide and is_large(len(aligned)) and not settings.get("one_per_source"):
+        named = [ids for sheet in inputs.decisions for ids in (sheet.left, sheet.right)]
+        pinned = pl.concat([pl.Series(dtype=pl.String), *named])
+        aligned = without_runs(aligned, settings.get("day_first"), pinned)
+    needs_text = not can_divide or any(outputs._replace(out=None, model=None))
+    cells = len(aligned) * len(aligned.column_roles) * needs_text
+    workspace.plan(len(aligned), len(aligned.slots()) + _DERIVED_FIELDS, cells, can_divide)
+    return aligned

@@ -1,21 +1,25 @@
 """What a linkage gives back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial, wraps
+from html import escape
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
-from erstwhile.dispatch import Job, Outcome, constraints_of
+from erstwhile.dispatch import Job, Outcome
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
 from erstwhile.methods.default.storage import save_model
+from erstwhile.records.labels import labels
 from erstwhile.records.timeline import observed_dates
+from erstwhile.workspace import Workspace
 from erstwhile.write.files import FilePath, Writer, write_all
 from erstwhile.write.histories import events_table, histories_table, one_row_each
-from erstwhile.write.people import pairs_table, people_table, person_ids
+from erstwhile.write.people import pairs_table, people_parts, person_ids, spelt
 from erstwhile.write.reasons import explain_pair
 from erstwhile.write.review import (
     certain_people,
@@ -24,8 +28,21 @@ from erstwhile.write.review import (
     review_sheet,
     write_merged,
 )
-from erstwhile.write.summary import describe_changes
+from erstwhile.write.summary import describe_changes, describe_sizes, person_sizes
 from erstwhile.write.tables import is_gedcom_path, table_writer
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _in_workspace(method: Method) -> Method:
+    """Work on a result goes where the linkage went."""
+
+    @wraps(method)
+    def within(self: "Result", *arguments: Any, **keywords: Any) -> Any:
+        with self._workspace.entered():
+            return method(self, *arguments, **keywords)
+
+    return cast(Method, within)
 
 
 @dataclass(repr=False, eq=False)
@@ -35,11 +52,22 @@ class Result:
     _job: Job
     _outcome: Outcome
     _inputs: Sequence[Path]
+    _workspace: Workspace = field(default_factory=Workspace)
 
     @cached_property
+    @_in_workspace
     def table(self) -> pl.DataFrame:
         """Each input row, in input order, with `record_id`, `person_id` and `score`."""
-        return people_table(self._job.aligned, self._job.records, self._outcome.linkage)
+        return pl.concat(self._parts())
+
+    def _parts(self) -> Iterator[pl.DataFrame]:
+        job = self._job
+        return people_parts(job.aligned, job.records, self._outcome.linkage.score, self._ids)
+
+    @cached_property
+    def _ids(self) -> pl.Series:
+        linkage, ids = self._outcome.linkage, self._outcome.ids
+        return person_ids(self._job.records, linkage.person) if ids is None else ids
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
@@ -66,10 +94,10 @@ class Result:
 
     @cached_property
     def _timeline(self) -> pl.DataFrame:
-        job = self._job
-        dates = observed_dates(job.aligned, job.settings.get("day_first"))
-        ids = person_ids(job.records, self._outcome.linkage.person)
-        return pl.DataFrame({"person_id": ids, "date": dates.gather(job.records.rows)})
+        aligned, rows = self._job.aligned, self._job.records.rows
+        dates = observed_dates(aligned, self._job.settings.get("day_first")).gather(rows)
+        weights = aligned.weights()[rows].astype(np.uint32)
+        return pl.DataFrame({"person_id": spelt(self._ids), "date": dates, "records": weights})
 
     @property
     def roles(self) -> dict[str, str]:
@@ -87,6 +115,7 @@ class Result:
         false_share = self._outcome.linkage.false_share
         return None if false_share is None else 1 - false_share
 
+    @_in_workspace
     def explain(self, left_id: str, right_id: str) -> str:
         """Each piece of evidence on two records with its weight, the total, and any red flag."""
         job = self._job
@@ -94,6 +123,7 @@ class Result:
             job.aligned, job.records, self._outcome.linkage, job.flags, (left_id, right_id)
         )
 
+    @_in_workspace
     def write(
         self,
         out: FilePath | None = None,
@@ -113,11 +143,11 @@ class Result:
         cells that a spreadsheet would run as formulas are marked as text, unless `exact`. Returns
         a sentence on what was written.
         """
-        job, (linkage, learned, _) = self._job, self._outcome
+        job, (linkage, learned, *_) = self._job, self._outcome
         writers: list[tuple[FilePath, Writer]] = []
         if out is not None and is_gedcom_path(out):
             check_tree_input(job.aligned.tables, job.flags is not None)
-            merged = certain_people(linkage, constraints_of(job).together)
+            merged = certain_people(linkage, job.constraints.together)
             sheet, beside = (
                 review_sheet(job.aligned, job.records, linkage, merged, job.flags),
                 review_path(Path(out)),
@@ -125,7 +155,7 @@ class Result:
             writers += [(out, partial(write_merged, job.aligned, job.records, merged))]
             writers += [table_writer(beside, sheet, exact)]
         elif out is not None:
-            writers.append(table_writer(out, self.table, exact))
+            writers.append(table_writer(out, self._parts(), exact))
         views = {"pairs": pairs, "people": people, "histories": histories, "events": events}
         writers += [
             table_writer(path, getattr(self, view), exact)
@@ -141,34 +171,38 @@ class Result:
         return write_all(writers, self._inputs)
 
     def _write_report(self, path: Path) -> None:
-        from erstwhile.write.report import render
+        from erstwhile.write.report import templates
         from erstwhile.write.report.content import report_content
 
-        job, (linkage, model, _) = self._job, self._outcome
-        content = report_content(job.aligned, job.records, linkage, model)
+        job, (linkage, model, *_) = self._job, self._outcome
+        content = report_content(job.aligned, job.records, linkage, model, self._ids)
         summary = [*str(self).splitlines()[1:], *self.warnings]
-        path.write_text(render({**content, "summary": summary}), encoding="utf-8")
+        page = templates().get_template("page.html").render(content, summary=summary)
+        path.write_text(page, encoding="utf-8")
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets a result stand for its table, as in `erstwhile.evaluate(result, ...)`."""
         return self.table.__arrow_c_stream__(requested_schema)
 
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
     def __repr__(self) -> str:
         job, linkage = self._job, self._outcome.linkage
-        sizes = np.bincount(linkage.person)
-        records, people, repeated = sizes.sum(), (sizes > 0).sum(), (sizes > 1).sum()
-        lines = [
-            f"{records:,} {'record' if records == 1 else 'records'} of {people:,} "
-            f"{'person' if people == 1 else 'people'}, {repeated:,} of them seen more than once."
-        ]
+        lines = [describe_sizes(person_sizes(job.aligned, job.records, linkage.person))]
         if changes := describe_changes(job.records, linkage.person):
             lines.append(f"Changed most often between a person's records: {changes}.")
         lines += self._outcome.notes
         if job.truth:
-            found = pl.DataFrame({"person_id": linkage.person})
-            found = found.with_columns(truth=self.table[job.truth].gather(job.records.rows))
-            scores = evaluate(found, label="truth").select("precision", "recall", "f1").row(0)
+            person, stand_in = linkage.person[job.records.of_row()], job.aligned.stand_in
+            found = {
+                "person_id": person if stand_in is None else person[stand_in],
+                "truth": labels(job.aligned, job.truth),
+            }
+            scores = evaluate(pl.DataFrame(found), label="truth")["precision", "recall", "f1"]
             lines.append(
-                "Against {}: precision {:.4f}, recall {:.4f}, F1 {:.4f}.".format(job.truth, *scores)
+                "Against {}: precision {:.4f}, recall {:.4f}, F1 {:.4f}.".format(
+                    job.truth, *scores.row(0)
+                )
             )
         return "\n".join(lines)

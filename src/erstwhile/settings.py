@@ -1,6 +1,7 @@
 """The settings of a linkage, from keywords and from a TOML file."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -42,6 +43,9 @@ class Settings(Reading, total=False):
     model: FilePath
     truth: str
     threads: int
+    memory: str | float
+    work_dir: FilePath
+    cluster: str
 
 
 _NAMES = (Sequence, 'a list of text, such as ["party"]')
@@ -60,12 +64,15 @@ _SHAPES: dict[str, tuple[Any, str]] = {
     "temporal": (Mapping, 'pairs such as {"unit": "year"}'),
     "threshold": (float | int, "a number between 0 and 1"),
     "threads": (int, "a whole number, 1 or more"),
+    "memory": (str | float | int, 'a size such as "4GB"'),
+    "work_dir": (str | os.PathLike, "the name of a folder"),
+    "cluster": (str, 'the address of a Ray cluster, such as "10.0.0.1:6379"'),
     "label": (str, "the name of a column"),
     "truth": (str, "the name of a column"),
     "model": (str | os.PathLike, "the name of a file"),
 }
 _TABLES = ("roles", "dates", "odds", "temporal")
-_FILES = ("decisions", "train", "model", "examples")
+_FILES = ("decisions", "train", "model", "examples", "work_dir")
 
 
 def gather_settings(path: FilePath | None, keywords: Mapping[str, Any]) -> Settings:
@@ -110,8 +117,15 @@ def _check(settings: Mapping[str, Any], where: str, kind: type = Settings) -> No
             not fits
             or (name == "threshold" and not 0 < value < 1)
             or (name == "threads" and value < 1)
+            or (name == "memory" and not bytes_in(value))
         ):
             raise ErstwhileError(f"{where}The setting {name} must be {described}, not {value!r}.")
+
+
+def bytes_in(size: str | float) -> float:
+    """Of `512MB` or `4 GiB`, or 0 if it is no size. A bare number is in GiB."""
+    found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([MGT])(?:I?B)?)?\s*", str(size).upper())
+    return float(found[1]) * 1024 ** " KMGT".index(found[2] or "G") if found else 0
 
 
 def align_as_stated(

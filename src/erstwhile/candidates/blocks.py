@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from erstwhile.candidates.keys import MOST_KEYS, Keys
-from erstwhile.kernels import Array, Outcome, in_threads, inline, kernel, stable_order
+from erstwhile.kernels import Array, Outcome, in_threads, inline, kernel
 from erstwhile.parts import (
     Kept,
     Selection,
@@ -53,6 +53,7 @@ class Search(NamedTuple):
     """Marks the paths of keys to follow."""
     stride: int = 1
     """Only one in so many of the first blocks is searched."""
+    all_active: bool = False
 
 
 def search_blocks(keys: Keys, search: Search, finish: Callable[[Array], Outcome]) -> list[Outcome]:
@@ -62,11 +63,11 @@ def search_blocks(keys: Keys, search: Search, finish: Callable[[Array], Outcome]
 
     def entries_by_part(root: int) -> list[Kept[Array]]:
         key = columns[root]()
-        entries = _entries(key, columns[MOST_KEYS](), size, search.stride)
+        entries = _entries(key, columns[MOST_KEYS](), size, search)
         shares = divided(key[entries] // search.stride, parts_for(len(entries)))
         return [keep(entries[share].astype(np.int32)) for share in shares]
 
-    if parts == 1:
+    if parts == search.stride == 1:
         tasks = [(roots, Selection(columns))]
     else:
         by_root = zip(roots, in_tasks(entries_by_part, roots), strict=True)
@@ -74,27 +75,32 @@ def search_blocks(keys: Keys, search: Search, finish: Callable[[Array], Outcome]
         selections = select(columns, [share for _, share in shares])
         tasks = [(own, each) for (own, _), each in zip(shares, selections, strict=True)]
     found = in_tasks(lambda task: finish(_search_part(*task, size, search)), tasks)
-    discard_selected(selection for _, selection in tasks if parts > 1)
+    discard_selected(selection for _, selection in tasks if selection.columns is not columns)
     return found
 
 
-def _entries(key: Array, marked: Array, size: int, stride: int) -> Array:
+def _entries(key: Array, marked: Array, size: int, search: Search) -> Array:
     """Those in the blocks of `key` that are to be searched."""
     is_searched = np.zeros(size + 1, bool)
-    is_searched[key[(marked & 1).astype(bool)]] = True
-    is_searched[np.arange(size + 1) % stride > 0] = is_searched[-1] = False
-    return np.flatnonzero(is_searched[key])
+    is_searched[: size : search.stride] = True
+    if not search.all_active:
+        is_searched &= np.bincount(key[(marked & 1) > 0] % (size + 1), minlength=size + 1) > 0
+    return np.flatnonzero(is_searched.take(key))
 
 
 def _search_part(roots: list[int], selection: Selection, size: int, search: Search) -> Array:
     table = selection.table()
-    marked = selection.columns[MOST_KEYS]()
+
+    def column(key: int) -> Array:
+        return table[:, key].copy() if selection.rows else selection.columns[key]()
 
     def partition(root: int) -> list[tuple[int, Array]]:
-        key = selection.columns[root]()
-        entries = _entries(key, marked, size, search.stride)
-        entries = entries[stable_order(key[entries])]
-        cuts = np.unique(np.searchsorted(key[entries], key[entries[::_ENTRIES_A_TASK]]))
+        key = column(root)
+        entries = _entries(key, column(MOST_KEYS), size, search)
+        packed = key.take(entries).astype(np.int64) << 32 | entries
+        packed.sort()
+        cuts = np.unique(np.searchsorted(packed, packed[::_ENTRIES_A_TASK] >> 32 << 32))
+        entries = packed.astype(np.int32)
         return [(root, part) for part in np.split(entries, cuts[1:]) if len(part)]
 
     spare: list[Array] = []  # counts, which a search leaves as zeros
@@ -124,7 +130,7 @@ def _search_part(roots: list[int], selection: Selection, size: int, search: Sear
 def _search(values: Array, root: int, search: Search, space: _Space, pairs: Array) -> int:
     """Fill `pairs` as far as it has room, and return how many there are."""
     members, blocks, marks = space.members, space.blocks, space.marks
-    largest, wanted, paths, _ = search
+    largest, wanted, paths, _, all_active = search
     for i in range(len(values)):
         members[i], known, missing = i, 0, 0
         for key in range(MOST_KEYS):
@@ -136,7 +142,7 @@ def _search(values: Array, root: int, search: Search, space: _Space, pairs: Arra
         waiting -= 1
         start, stop, path, last = blocks[waiting]
         reach, depth, idle = stop - start, 0, start
-        while idle < stop and not values[members[idle], MOST_KEYS] & 1:
+        while idle < stop and not (values[members[idle], MOST_KEYS] | all_active) & 1:
             idle += 1
         if idle == stop:
             continue
@@ -168,7 +174,7 @@ def _search(values: Array, root: int, search: Search, space: _Space, pairs: Arra
                     if found < len(pairs):
                         pair = pairs[found]
                         pair[0], pair[1], pair[2] = min(a, b) >> 1, max(a, b) >> 1, pattern
-                    found += (a != b) & (a | b)
+                    found += (a != b) & (a | b | all_active)
     return found
 
 

@@ -122,15 +122,15 @@ def _thin(rows: Array, limits: Array, is_chosen: Array, kept: Array) -> int:
 def find_candidates(
     records: Records, repeats: Repeats, is_active: Array, judge: Judge
 ) -> Candidates:
-    """Pairs in which at least one record `is_active`."""
+    """Those of the records that are active, and perhaps some others."""
     keys = choose_keys(records, repeats.searched, is_active)
-    count, active = len(repeats.searched), np.count_nonzero(is_active[repeats.searched])
+    count, all_active = len(repeats.searched), bool(is_active.all())
     # A small table can afford to look harder.
     largest = int(np.clip(4_000_000 / count, 10, 40))
-    budget = max(4 * count, min(20 * count, 2_000_000)) * min(2 * active / count, 1)
-    stride = int(active) // _PILOT_RECORDS + 1
-    everything = Search(largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool), stride)
-    pilot = search_blocks(keys, everything, _Found.of)
+    budget = max(4 * count, min(20 * count, 2_000_000))
+    stride = count // (_PILOT_RECORDS if all_active else _PILOT_RECORDS // 2) + 1
+    every_pattern, every_path = np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool)
+    pilot = search_blocks(keys, Search(largest, every_pattern, every_path, stride, True), _Found.of)
     seen = np.sum([part.seen for part in pilot], axis=0) * stride
     hits, trials = _try_patterns(pilot, judge)
     yields = (hits + _HOPE) / (trials + 1)
@@ -148,7 +148,8 @@ def find_candidates(
         found = [finish(_thinned(part.rows(), wanted)) for part in pilot]
     else:
         profit = seen * (wanted * hits / np.maximum(trials, 1) - _SEARCH_COST)
-        found = search_blocks(keys, Search(largest, wanted, _paying_paths(profit[:-1])), finish)
+        search = Search(largest, wanted, _paying_paths(profit[:-1]), 1, all_active)
+        found = search_blocks(keys, search, finish)
     found.append(_Found.of(np.insert(np.stack(repeats.pairs(), axis=1), 2, _REPEAT, axis=1)))
     is_sure = hits > _SURE * (trials + 0.1)
     is_sure[_REPEAT] = True

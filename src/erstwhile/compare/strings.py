@@ -72,7 +72,7 @@ def _shared_words(vocabulary: Vocabulary, a: Any, b: Any) -> tuple[int, float]:
         for j in range(b.first_word, b.first_word + b.word_count):
             if vocabulary.words[i] == vocabulary.words[j]:
                 count += 1
-                rarest = min(rarest, vocabulary.word_shares[vocabulary.words[i]])
+                rarest = min(rarest, max(vocabulary.word_shares[i], vocabulary.word_shares[j]))
                 break
     return count, rarest
 

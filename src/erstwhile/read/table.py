@@ -33,7 +33,10 @@ class OnDisk:
 
     def read(self, span: slice, columns: Sequence[str]) -> pl.DataFrame:
         if self._stamps() != self.stamps:
-            raise ErstwhileError(f"{self.name} has changed since it was read: link it again.")
+            raise ErstwhileError(
+                f"{self.name} has changed since it was read, or a worker cannot see it: "
+                "link it again, from a folder that is shared and left alone."
+            )
         start, stop, _ = span.indices(self.height)
         wanted = pl.nth([self.schema.names().index(column) for column in columns])
         return self._collect(self._scan().slice(start, stop - start).select(wanted))

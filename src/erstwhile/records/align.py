@@ -11,7 +11,7 @@ import polars as pl
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.read.table import Table
-from erstwhile.records.coded import Coded
+from erstwhile.records.coded import MISSING, Coded, positions
 from erstwhile.records.layout import Layout, is_genealogy, lay_out, name_records
 from erstwhile.records.roles import FRAMING, KINSHIP, Role, infer_roles
 
@@ -74,24 +74,42 @@ class Aligned:
     def kept(self, piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:
         return rows if self.is_kept is None else rows.filter(self.is_kept[piece.rows])
 
-    def column(self, slot: str) -> pl.Series:
+    def _column(self, slot: str) -> Iterator[pl.Series]:
         if self.edited is not None:
-            return self.edited[slot]
-        parts = (self.kept(p, p.layout.text(p.span, [slot])) for p in self.pieces())
-        return pl.concat(parts).to_series()
+            yield self.edited[slot]
+            return
+        for piece in self.pieces():
+            yield self.kept(piece, piece.layout.text(piece.span, [slot])).to_series()
 
     def coded(self, slot: str) -> Coded:
-        return Coded.of(self.column(slot))
+        return Coded.chained([Coded.of(part) for part in self._column(slot)])
 
     @cached_property
     def text(self) -> pl.DataFrame:
         """Every slot, in memory."""
-        return pl.DataFrame({slot: self.column(slot) for slot in self.slots()}).rechunk()
+        return pl.DataFrame(
+            {slot: pl.concat(self._column(slot)) for slot in self.slots()}
+        ).rechunk()
 
     @cached_property
     def record_ids(self) -> pl.Series:
         ids = (self.kept(p, p.layout.ids(p.span).to_frame()) for p in self.pieces())
         return pl.concat(ids).to_series()
+
+    def first_id(self) -> str:
+        return self.layouts[0].ids(slice(0, 1))[0]
+
+    def rows_named(self, ids: pl.Series) -> Array:
+        """The row that has each id, or that stands for it, and -1 where there is none."""
+        rows = np.full(len(ids), MISSING)
+        for piece in self.pieces():
+            found = positions(ids, piece.layout.ids(piece.span))
+            rows = np.where(found < 0, rows, found + piece.rows.start)
+        return rows if self.stand_in is None else np.where(rows < 0, rows, self.stand_in[rows])
+
+    def weights(self) -> Array:
+        """How many input rows each row stands for."""
+        return np.ones(len(self), np.int64) if self.stand_in is None else np.bincount(self.stand_in)
 
     def with_text(self, text: pl.DataFrame) -> "Aligned":
         return replace(self, edited=text)

@@ -9,13 +9,11 @@ import polars as pl
 from erstwhile.kernels import Array
 from erstwhile.parts import Held
 from erstwhile.records.align import Aligned
-from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
+from erstwhile.records.coded import Coded
 from erstwhile.records.fields import Column, Feed, Kind, build_columns, coded_columns
 from erstwhile.records.layout import nothing_to_compare
 from erstwhile.records.roles import Role
 from erstwhile.records.timeline import births, observed_years
-
-_NO_TEXT = pl.Series([None], dtype=pl.String)
 
 
 @dataclass(frozen=True)
@@ -28,19 +26,6 @@ class Cleaned:
     def __len__(self) -> int:
         return len(self.time)
 
-    def among(self, rows: Array) -> "Cleaned":
-        """Those `rows` alone, with only the values that they use."""
-        columns = []
-        for column in self.columns:
-            codes, values = column.codes()[rows], column.values
-            if values is not None:
-                used = np.unique(codes[codes >= 0])
-                codes = np.where(codes < 0, MISSING, np.searchsorted(used, codes)).astype(np.int32)
-                values = values.gather(used)
-            columns.append(Column.of(column.name, column.kind, codes, values))
-        source = replace(self.source, index=self.source.index[rows])
-        return Cleaned(columns, self.time[rows], self.born[rows], source)
-
 
 def clean_rows(aligned: Aligned, day_first: bool | None) -> Cleaned:
     time = observed_years(aligned, day_first)
@@ -50,7 +35,7 @@ def clean_rows(aligned: Aligned, day_first: bool | None) -> Cleaned:
         raise nothing_to_compare(aligned.tables)
     if Role.SOURCE in aligned.slots():
         return Cleaned(columns, time, born.year, aligned.coded(Role.SOURCE))
-    return Cleaned(columns, time, born.year, Coded(_absent(len(time)), _NO_TEXT))
+    return Cleaned(columns, time, born.year, Coded.blank(len(time)))
 
 
 def chained(parts: Sequence[Cleaned]) -> Cleaned:
@@ -59,35 +44,21 @@ def chained(parts: Sequence[Cleaned]) -> Cleaned:
     numeric, feeds = [], dict[tuple[str, Kind], list[Feed]]()
     for field, example in {field: own[field] for own in found for field in own}.items():
         own = [
-            columns.get(field) or replace(example, codes=Held(_absent(len(part))), values=None)
+            columns.get(field)
+            or replace(example, codes=Held(Coded.blank(len(part)).index), values=None)
             for columns, part in zip(found, parts, strict=True)
         ]
         if example.values is None:
             numeric.append(Column.of(*field, np.concatenate([each.codes() for each in own])))
         else:
             feeds[field] = [Feed(each.codes, _with_null(each.values)) for each in own]
-    sources = sorted_values([part.source.values for part in parts])
     return Cleaned(
-        [*numeric, *coded_columns(feeds, _end_to_end)],
+        [*numeric, *coded_columns(feeds, lambda own: np.concatenate([*own]))],
         np.concatenate([part.time for part in parts]),
         np.concatenate([part.born for part in parts]),
-        Coded(_end_to_end([part.source for part in parts], sources), _with_null(sources)),
+        Coded.chained([part.source for part in parts]),
     )
 
 
 def _with_null(values: pl.Series | None) -> pl.Series:
-    return _NO_TEXT if values is None else values.extend_constant(None, 1)
-
-
-def _absent(count: int) -> Array:
-    return np.full(count, MISSING, np.int32)
-
-
-def _end_to_end(columns: Sequence[Coded], distinct: pl.Series) -> Array:
-    starts = np.cumsum([0, *(len(column.values) for column in columns)])
-    index = [
-        np.where(column.index < 0, MISSING, column.index + np.int32(start))
-        for column, start in zip(columns, starts, strict=False)
-    ]
-    values = pl.concat([column.values for column in columns])
-    return first_present([Coded(np.concatenate(index), values)], distinct)
+    return Coded.blank(0).values if values is None else values.extend_constant(None, 1)

@@ -23,6 +23,19 @@ class Coded:
         index, firsts = number(column.hash().to_numpy(), column.is_not_null().to_numpy())
         return cls(index, column.gather(firsts).extend_constant(None, 1))
 
+    @classmethod
+    def blank(cls, count: int) -> "Coded":
+        return cls(np.full(count, MISSING, np.int32), pl.Series([None], dtype=pl.String))
+
+    @classmethod
+    def chained(cls, parts: Sequence["Coded"]) -> "Coded":
+        if len(parts) == 1:
+            return parts[0]
+        whole = cls.of(pl.concat([part.values for part in parts]))
+        ends = np.cumsum([len(part.values) for part in parts])
+        numbers = zip(parts, np.split(whole.index, ends), strict=False)
+        return cls(np.concatenate([own.take(part.index) for part, own in numbers]), whole.values)
+
     def map(self, change: Callable[[pl.Series], pl.Series]) -> "Coded":
         return self.holding(change(self.values))
 
@@ -80,14 +93,11 @@ def positions(values: pl.Series, distinct: pl.Series) -> Array:
     return np.where(found < len(distinct), found, np.int32(MISSING))
 
 
-def sorted_values(values: Sequence[pl.Series]) -> pl.Series:
-    return Coded.of(pl.concat(values)).values.drop_nulls().sort()
-
-
-def first_present(columns: Sequence[Coded], distinct: pl.Series) -> Array:
-    """For each row, the position in `distinct` of the first value that any of `columns` has."""
-    codes = np.full(len(columns[0].index), MISSING, np.int32)
-    for column in columns:
-        if column.values.null_count() < len(column.values):
-            np.copyto(codes, positions(column.values, distinct).take(column.index), where=codes < 0)
-    return codes
+def merged(parts: Sequence[pl.Series]) -> tuple[pl.Series, list[Array]]:
+    """The distinct values in order, and where each part's own stand among them."""
+    whole = Coded.of(pl.concat(parts))
+    order = whole.values[:-1].arg_sort()
+    place = np.full(len(whole.values), MISSING, np.int32)
+    place[order.to_numpy()] = np.arange(len(order), dtype=np.int32)
+    ends = np.cumsum([len(part) for part in parts])
+    return whole.values.gather(order), np.split(place.take(whole.index), ends[:-1])

@@ -16,6 +16,7 @@ _CLOCK = r"[t\s:]\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:[\sa-z]*[+-]\d\d:?\d{0,2})
 _COMPACT_CLOCK = r"(\d{8})t\d{4}.*$"
 
 _YEAR, _MONTH, _DAY = "(?:1[5-9]|20)[0-9]{2}", "(?:0[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
+_ISO, _ISO_SPANS = f"^{_YEAR}(-{_MONTH}(-[0-3][0-9])?)?$", ((0, 4), (5, 2), (8, 2))
 _GAP = "[-_. ]"
 _DATE_IN_NAME = "(?<![0-9])(?:{})(?![0-9])".format(
     "|".join(
@@ -53,6 +54,10 @@ def parse_dates(
     follow `day_first` or, without it, the order that most such dates in the column have.
     A two-digit year gets the last century that keeps it at or before `latest_year`.
     """
+    if values.str.contains(_ISO).all():  # the usual case, and much the quickest
+        cut = (pl.first().str.slice(*span).cast(pl.Int32, strict=False) for span in _ISO_SPANS)
+        named = dict(zip(("year", "month", "day"), cut, strict=True))
+        return ParsedDates(_usable(values.to_frame("").select(**named)), False)
     # Other scripts' digits and marks, as in 1980年2月3日.
     digits = (
         values.str.extract_all(r"[\d--[0-9]]").explode(empty_as_null=True).drop_nulls().unique()

@@ -12,7 +12,7 @@ from erstwhile.parts import Columns, Kept, in_tasks, keep
 from erstwhile.records.align import Aligned
 from erstwhile.records.cleaned import Cleaned, clean_rows
 from erstwhile.records.coded import MISSING, Coded, positions, ranks
-from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Column, Kind, in_order
+from erstwhile.records.fields import NAME_PARTS, NAMES, YEAR_STEPS, Column, Kind, in_order
 from erstwhile.records.layout import REMOVED
 from erstwhile.records.names import sex_letters
 from erstwhile.records.vocabulary import Vocabulary, build_vocabulary
@@ -148,8 +148,7 @@ def _fields(columns: list[Column]) -> tuple[list[Field], Vocabulary]:
             groups[-1] = (column.values, groups[-1][1] + column.uses, True)
         else:
             first_code += len(groups[-1][0]) if groups else 0
-            are_names = column.kind in (*NAME_PARTS, Kind.PARENT, Kind.RELATIVE)
-            groups.append((column.values, column.uses, are_names))
+            groups.append((column.values, column.uses, column.kind in NAMES))
         fields.append(Field(column.name, column.kind, column.values, first_code, _is_spelt(column)))
     return fields, build_vocabulary(groups)
 

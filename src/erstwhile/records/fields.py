@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from erstwhile.kernels import Array
 from erstwhile.parts import Kept, in_tasks, keep
 from erstwhile.records import names, places
 from erstwhile.records.align import Aligned
-from erstwhile.records.coded import MISSING, Coded, first_present, sorted_values
+from erstwhile.records.coded import MISSING, Coded, merged
 from erstwhile.records.events import date_words
 from erstwhile.records.roles import Role
 from erstwhile.records.text import clean, clean_list
@@ -51,6 +52,8 @@ class Kind(StrEnum):
 
 
 NAME_PARTS = (Kind.GIVEN, Kind.MIDDLE, Kind.FURTHER, Kind.FAMILY)
+NAMES = (*NAME_PARTS, Kind.PARENT, Kind.RELATIVE)
+"""The kinds whose values may be nicknames."""
 ADDRESS = ("country", "state", "county", "city", "postcode", "street", "unit")
 """The fields of an address, each lying within the one before."""
 BIRTH = ("birth_year", "birth_month", "birth_day")
@@ -134,6 +137,7 @@ def build_columns(aligned: Aligned, born: Births) -> list[Column]:
         return [
             (part or slot, kind or Kind(part), Feed(index, values))
             for part, values in parser(column.values).items()
+            if values.null_count() < len(values)
         ]
 
     tasks = [(role, slot) for role in _PARSERS for slot in sorted(aligned.slots(role))]
@@ -141,26 +145,32 @@ def build_columns(aligned: Aligned, born: Births) -> list[Column]:
     for parts in reversed(in_tasks(parse, reversed(tasks))):
         for name, kind, feed in parts:
             feeds[name, kind].append(feed)
-    columns = [*_birth_columns(born), *coded_columns(feeds, first_present), *_aliases(aligned)]
+    columns = [*_birth_columns(born), *coded_columns(feeds, _first_present), *_aliases(aligned)]
     return [column for column in columns if column.uses.any()]
 
 
 def coded_columns(
-    feeds: Mapping[tuple[str, Kind], Sequence[Feed]],
-    combine: Callable[[Sequence[Coded], pl.Series], Array],
+    feeds: Mapping[tuple[str, Kind], Sequence[Feed]], combine: Callable[[Iterator[Array]], Array]
 ) -> list[Column]:
-    """Number each field's values in sorted order, and `combine` its feeds into those numbers."""
-    names = [feed.values for (_, kind), own in feeds.items() if kind in NAME_PARTS for feed in own]
-    name_values = sorted_values(names) if names else None
+    """Number each field's values in sorted order, and `combine` its feeds' numbers."""
 
-    def code(task: tuple[tuple[str, Kind], Sequence[Feed]]) -> Column:
-        (name, kind), own = task
-        values = name_values if kind in NAME_PARTS else None
-        values = sorted_values([feed.values for feed in own]) if values is None else values
-        codes = combine([Coded(feed.codes(), feed.values) for feed in own], values)
-        return Column.of(name, kind, codes, values)
+    def code(fields: list[tuple[str, Kind, Sequence[Feed]]]) -> list[Column]:
+        values, places = merged([feed.values for *_, own in fields for feed in own])
+        place = iter(places)
+        return [
+            Column.of(name, kind, combine(next(place).take(feed.codes()) for feed in own), values)
+            for name, kind, own in fields
+        ]
 
-    return in_tasks(code, reversed([*feeds.items()]))[::-1]
+    sharing = defaultdict(list)
+    for (name, kind), own in feeds.items():
+        sharing["" if kind in NAME_PARTS else name].append((name, kind, own))
+    largest_first = sorted(sharing.values(), key=lambda fields: -len(fields[0][2][0].values))
+    return [column for own in in_tasks(code, largest_first) for column in own]
+
+
+def _first_present(alternatives: Iterator[Array]) -> Array:
+    return reduce(lambda codes, other: np.where(codes < 0, other, codes), alternatives)
 
 
 def in_order(columns: list[Column]) -> list[Column]:
@@ -215,5 +225,5 @@ def _aliases(aligned: Aligned) -> Iterator[Column]:
         new = words(slot).list.set_difference(seen)
         seen = seen.list.concat(new)
         coded = Coded.of(new.list.sort().list.join(" ").replace("", None))
-        values = sorted_values([coded.values])
-        yield Column.of(slot, Kind.ALIAS, first_present([coded], values), values)
+        values, (place,) = merged([coded.values])
+        yield Column.of(slot, Kind.ALIAS, place.take(coded.index), values)

@@ -14,6 +14,13 @@ def previous_records(people: Array) -> Array:
     return previous
 
 
+def successive(people: Array) -> tuple[Array, Array]:
+    """Each record that has another after it in its person, and that other."""
+    previous = previous_records(people)
+    later = np.flatnonzero(previous >= 0).astype(np.int32)
+    return previous[later], later
+
+
 def components(count: int, left: Array, right: Array) -> Array:
     """The first record of each one's connected group."""
     return connect(np.arange(count, dtype=np.int32), left, right)

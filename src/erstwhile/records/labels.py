@@ -11,13 +11,19 @@ from erstwhile.records.encode import Records
 from erstwhile.records.text import as_text
 
 
-def known_people(aligned: Aligned, records: Records, label: str) -> tuple[Array, Array]:
-    """The first record of each one's person by the column `label`, and whether it has a label."""
-    labels = pl.concat(
-        as_text(table.frame.get_column(label, default=pl.Series([None] * len(table.frame))))
+def labels(aligned: Aligned, label: str) -> pl.Series:
+    """Each input row's value in the column `label`."""
+    return pl.concat(
+        as_text(table.read(slice(None), [label]).to_series()).str.strip_chars().replace("", None)
+        if label in table.columns
+        else pl.repeat(None, len(table), dtype=pl.String, eager=True)
         for table in aligned.tables
     )
-    codes = Coded.of(labels.str.strip_chars().replace("", None)).index[records.rows]
+
+
+def known_people(aligned: Aligned, records: Records, label: str) -> tuple[Array, Array]:
+    """The first record of each one's person by the column `label`, and whether it has a label."""
+    codes = Coded.of(labels(aligned, label)).index[records.rows]
     _, first, number = np.unique(codes, return_index=True, return_inverse=True)
     person = np.where(codes < 0, np.arange(len(codes)), first[number]).astype(np.int32)
     if (person == np.arange(len(person))).all():

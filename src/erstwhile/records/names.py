@@ -26,6 +26,8 @@ _CONTRACTIONS = {
     "GEO": "GEORGE", "ROBT": "ROBERT", "SAML": "SAMUEL", "BENJ": "BENJAMIN", "RICHD": "RICHARD",
     "EDWD": "EDWARD", "DANL": "DANIEL", "MARGT": "MARGARET", "ELIZ": "ELIZABETH",
 }  # fmt: skip
+_TITLE = rf"\b({_TITLES})\b| (MD|M D|REP|SEN)$"
+_NOT_BARE = rf"{_TITLE}|{_SUFFIX}|\b({'|'.join(_CONTRACTIONS)})\b"
 _PLACEHOLDERS = r"living|private|infant|stillborn|daughter|wife|husband|n\.? ?n\.?"
 _DROPPED_PARTICLES = "DE|DA|DO|DOS|DAS"
 _JOINED_PARTICLES = "VAN DE[RN]|VAN|VON|MC|MAC|ST|LA|LE|DEL|DELLA|DI|DU|TER|TEN"
@@ -75,19 +77,30 @@ def clean_suffix(values: pl.Series) -> pl.Series:
 def _bare(values: pl.Series, keep: str = "") -> tuple[pl.Series, dict[str, pl.Series]]:
     """The name without titles or suffix, and the suffix and sex that those show."""
     text = clean(_homophones_apart(values), keep=keep, is_name=True)
+    rows = text.str.contains(_NOT_BARE).arg_true()
+    shown = dict.fromkeys(("suffix", "sex"), text.clear(len(text)))
+    if rows.is_empty():
+        return text, shown
+    bare, *found = _take_apart(text.gather(rows))
+    shown = {
+        part: shown[part].clone().scatter(rows, own) for part, own in zip(shown, found, strict=True)
+    }
+    return text.scatter(rows, bare), shown
+
+
+def _take_apart(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     title = text.str.extract(rf"\b({'|'.join(_SEXES_OF_TITLES)})\b")
     sex = title.replace_strict(_SEXES_OF_TITLES, default=None, return_dtype=pl.String)
-    text = apply(text, tidy(_text.str.replace_all(rf"\b({_TITLES})\b| (MD|M D|REP|SEN)$", "")))
-    short = text.str.contains(rf"\b({'|'.join(_CONTRACTIONS)})\b").arg_true()
-    words = text.gather(short).str.split(" ").list.eval(pl.element().replace(_CONTRACTIONS))
-    text = text.scatter(short, words.list.join(" "))
-    suffix = clean_suffix(text.str.extract(_SUFFIX))
-    return text.str.replace_all(_SUFFIX, ""), {"suffix": suffix, "sex": sex}
+    text = apply(text, tidy(_text.str.replace_all(_TITLE, "")))
+    text = text.str.split(" ").list.eval(pl.element().replace(_CONTRACTIONS)).list.join(" ")
+    return text.str.replace_all(_SUFFIX, ""), clean_suffix(text.str.extract(_SUFFIX)), sex
 
 
 def _homophones_apart(values: pl.Series) -> pl.Series:
     """Chinese names that sound like another in the column are spelt by their code points."""
     rows = values.str.contains(r"\p{Han}").arg_true()
+    if rows.is_empty():
+        return values
     names = pl.DataFrame(
         {"row": rows, "han": values.gather(rows), "sound": clean(values.gather(rows))}
     )

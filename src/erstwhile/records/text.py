@@ -15,8 +15,10 @@ _NAME_LIKE_FILLERS = "NULL|NA|NAN|NIL|BLANK|0{3,}|9{5,}"
 
 def to_ascii(values: pl.Series) -> pl.Series:
     foreign = values.filter(values.str.contains(r"[^\x00-\x7f]"))
+    if foreign.is_empty():
+        return values
     letters = foreign.str.extract_all(r"[^\x00-\x7f]").explode().drop_nulls().unique()
-    return values.str.replace_many({c: anyascii(c) for c in letters}) if len(letters) else values
+    return values.str.replace_many({c: anyascii(c) for c in letters})
 
 
 def tidy(text: pl.Expr) -> pl.Expr:

@@ -8,6 +8,7 @@ import polars as pl
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.records.align import Aligned
+from erstwhile.records.coded import Coded
 from erstwhile.records.dates import as_iso, parse_dates
 from erstwhile.records.roles import Role
 from erstwhile.records.text import clean
@@ -30,6 +31,10 @@ def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
     """The middle of each row's date observed, in years: 2012.5 for `2012`. NaN if it has none."""
     if Role.OBSERVED not in aligned.slots():
         return np.full(len(aligned), np.nan)
+    return coded_years(aligned, day_first).numbers()
+
+
+def coded_years(aligned: Aligned, day_first: bool | None) -> Coded:
     column = aligned.coded(Role.OBSERVED)
     dates = parse_dates(column.values, day_first=day_first)
     if dates.ambiguous:
@@ -47,7 +52,7 @@ def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
             f"{aligned.row_name(row)}: {column.values[int(column.index[row])]!r} is not a date. "
             "Write it as 2012-03-31, list it with --missing, or give the column another role."
         )
-    return column.holding(years).numbers()
+    return column.holding(years)
 
 
 def observed_dates(aligned: Aligned, day_first: bool | None) -> pl.Series:

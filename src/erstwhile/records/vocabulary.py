@@ -1,13 +1,14 @@
 """The text behind the codes, laid out in flat arrays for the kernels."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from erstwhile.kernels import Array, in_threads, kernel
-from erstwhile.records.coded import Coded
+from erstwhile.records.coded import number
 from erstwhile.records.names import formal_names
 
 LONGEST = 63
@@ -44,45 +45,58 @@ class Vocabulary(NamedTuple):
     values: Array
     letters: Array
     words: Array
+    """A hash of each word of each value."""
     word_shares: Array
+    """For each of `words`, the share of rows that use it."""
+
+
+_EMPTY = Vocabulary(*(np.zeros(0, kind) for kind in (VALUE, np.uint8, np.uint32, np.float32)))
 
 
 def build_vocabulary(groups: Sequence[tuple[pl.Series, Array, bool]]) -> Vocabulary:
     """Join groups of (distinct text, rows that use each, whether they are personal names)."""
-    text = pl.concat([pl.Series([], dtype=pl.String), *(values for values, _, _ in groups)])
-    values = np.zeros(len(text), VALUE)
-    lengths = text.str.len_bytes().to_numpy().astype(np.int64)
-    letters = np.frombuffer((text.str.join("").item() or " ").encode(), np.uint8).copy()
-    owners, words, shares = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)], [np.zeros(0)]
-    first_value = first_word = 0
-    split = in_threads(lambda group: _words(*group), groups)
-    for (distinct, _, _), (owner, word, share) in zip(groups, split, strict=True):
-        owners.append(owner + first_value)
-        words.append(word + first_word)
-        shares.append(share)
-        first_value, first_word = first_value + len(distinct), first_word + len(share)
-    counts = np.bincount(np.concatenate(owners), minlength=len(text))
-    values["first_word"], values["word_count"] = np.cumsum(counts) - counts, np.minimum(counts, 255)
+    return joined(in_threads(lambda group: _of_group(*group), groups))
+
+
+def joined(parts: Sequence[Vocabulary]) -> Vocabulary:
+    """The codes of each part come after those of the one before."""
+    whole = Vocabulary(*map(np.concatenate, zip(_EMPTY, *parts, strict=True)))
+    at = letters = words = 0
+    for part in parts:
+        own = whole.values[at : at + len(part.values)]
+        own["start"] += letters
+        own["first_word"] += words
+        at, letters, words = at + len(own), letters + len(part.letters), words + len(part.words)
+    return whole
+
+
+def _of_group(distinct: pl.Series, uses: Array, are_names: bool) -> Vocabulary:
+    words = distinct.str.split(" ")
+    own = words.list.len().to_numpy()
+    if are_names:
+        formal = distinct.to_frame("name").join(
+            _stands_for(), "name", "left", maintain_order="left"
+        )
+        words = words.list.concat(formal["formal"].fill_null([]))
+    counts = words.list.len().to_numpy().astype(np.int64) if are_names else own.astype(np.int64)
+    hashes = words.explode(empty_as_null=False).hash().to_numpy()
+    values, word = np.zeros(len(distinct), VALUE), number(hashes, np.ones(len(hashes), bool))[0]
+    first = np.cumsum(counts) - counts
+    values["first_word"], values["word_count"] = first, np.minimum(counts, 255)
+    is_own = np.arange(len(word)) < np.repeat(first + own, counts)
+    shares = np.bincount(word, np.repeat(uses, counts) * is_own) / (uses.sum() + _UNSEEN_ROWS)
+    letters = np.frombuffer(distinct.str.join("").cast(pl.Binary).item(), np.uint8).copy()
     vocabulary = Vocabulary(
-        values, letters, np.concatenate(words), np.concatenate(shares).astype(np.float32)
+        values, letters, hashes.astype(np.uint32), shares.astype(np.float32).take(word)
     )
-    _describe(vocabulary, lengths, _SOUNDS)
+    _describe(vocabulary, distinct.str.len_bytes().to_numpy().astype(np.int64), _SOUNDS)
     return vocabulary
 
 
-def _words(distinct: pl.Series, uses: Array, are_names: bool) -> tuple[Array, Array, Array]:
-    """Each (value, word) in order of value, and the share of rows that use each word."""
-    table = distinct.to_frame("text").with_row_index("owner")
-    own = table.select("owner", word=pl.col("text").str.split(" ")).explode("word")
-    entries = own.with_columns(uses=uses[own["owner"].to_numpy()])
-    if are_names:
-        formal = table.join(formal_names(), left_on="text", right_on="name")
-        formal = formal.filter(pl.col("formal") != pl.col("text"))
-        formal = formal.select("owner", word="formal", uses=pl.lit(0, entries["uses"].dtype))
-        entries = pl.concat([entries, formal]).sort("owner", "word")
-    word = Coded.of(entries["word"]).index
-    share = np.bincount(word, entries["uses"].to_numpy()) / (uses.sum() + _UNSEEN_ROWS)
-    return entries["owner"].to_numpy().astype(np.int64), word, share
+@cache
+def _stands_for() -> pl.DataFrame:
+    nicknames = formal_names().filter(pl.col("name") != pl.col("formal"))
+    return nicknames.group_by("name").agg("formal")
 
 
 @kernel
@@ -102,7 +116,7 @@ def _describe(vocabulary: Vocabulary, lengths: Array, sounds: Array) -> None:
                 sound = (sound * 9 + sounds[letter]) & 0x3FFFFFFF
             last = sounds[letter]
         value.hash, value.sound = hashed, 0 if has_digit else sound
-        for word in vocabulary.words[value.first_word : value.first_word + value.word_count]:
-            if vocabulary.word_shares[word] < _COMMON_WORD or not value.is_phrase:
-                value.word_bits |= 1 << (word % 32)
+        for i in range(value.first_word, value.first_word + value.word_count):
+            if vocabulary.word_shares[i] < _COMMON_WORD or not value.is_phrase:
+                value.word_bits |= 1 << (vocabulary.words[i] % 32)
         start += lengths[index]

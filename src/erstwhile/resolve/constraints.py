@@ -7,6 +7,8 @@ import numpy as np
 
 from erstwhile.candidates.pairs import Pairs, distinct_pairs, touched
 from erstwhile.kernels import Array, inline, stable_order
+from erstwhile.records.coded import ranks
+from erstwhile.records.encode import Records
 from erstwhile.records.groups import components
 
 Rule = Callable[[Pairs], Array]
@@ -83,6 +85,11 @@ def constrain(
         start,
         apart,
     )
+
+
+def exclusive_sources(records: Records) -> Array:
+    """Each record's source or, if there is only one, its date."""
+    return records.source if len(records.source_names) > 1 else ranks(records.time)
 
 
 def adjacency(

@@ -1,6 +1,7 @@
 """A user's decisions on pairs of records, as constraints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,8 @@ import polars as pl
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.read.table import Table
-from erstwhile.records.coded import positions
+from erstwhile.records.align import Aligned
+from erstwhile.records.encode import Records
 from erstwhile.records.groups import components
 from erstwhile.records.roles import header_words
 from erstwhile.records.text import as_text
@@ -20,24 +22,46 @@ _ANSWERS = {
 }
 
 
-def decided_pairs(tables: Sequence[Table], record_ids: pl.Series) -> tuple[Array, Array]:
-    """Pairs of positions in `record_ids`: those of one person, and those of two."""
-    read = [_read(table, record_ids) for table in tables]
-    same = np.concatenate([pairs[is_same] for pairs, is_same, _ in read])
-    person = components(len(record_ids), same[:, 0], same[:, 1])
-    for table, (pairs, _, is_different) in zip(tables, read, strict=True):
-        for row in np.flatnonzero(
-            is_different & (person[pairs[:, 0]] == person[pairs[:, 1]])
-        ).tolist():
-            left, right = record_ids.gather(pairs[row])
+class Decisions(NamedTuple):
+    """The rows of one table that hold an answer."""
+
+    table: Table
+    rows: Array
+    left: pl.Series
+    right: pl.Series
+    is_same: Array
+
+    def found_in(self, rows_named: Callable[[pl.Series], Array], example: str) -> Array:
+        """Both ends of each, by a function that gives -1 for an unknown id."""
+        ends = rows_named(pl.concat([self.left, self.right])).reshape(2, -1).T
+        for i, side in np.argwhere(ends < 0).tolist():
             raise ErstwhileError(
-                f"{table.row_name(row)}: {left!r} and {right!r} are marked different, but the "
-                "decisions marked same make them one person. Remove one of the decisions."
+                f"{self.table.row_name(self.rows[i])}: no record has the id "
+                f"{(self.left, self.right)[side][i]!r}. Use the ids of the output, such as "
+                f"{example!r}."
             )
-    return same, np.concatenate([pairs[is_different] for pairs, _, is_different in read])
+        return ends
 
 
-def _read(table: Table, record_ids: pl.Series) -> tuple[Array, Array, Array]:
+def decided_pairs(
+    sheets: Sequence[Decisions], aligned: Aligned, records: Records
+) -> tuple[Array, Array]:
+    """Pairs of records: those of one person, and those of two."""
+    record = records.of_row()
+    ends = [record[sheet.found_in(aligned.rows_named, aligned.first_id())] for sheet in sheets]
+    pairs, is_same = np.concatenate(ends), np.concatenate([sheet.is_same for sheet in sheets])
+    person = components(len(records), *pairs[is_same].T)
+    for sheet, own in zip(sheets, ends, strict=True):
+        for i in np.flatnonzero(~sheet.is_same & (person[own[:, 0]] == person[own[:, 1]])).tolist():
+            raise ErstwhileError(
+                f"{sheet.table.row_name(sheet.rows[i])}: {sheet.left[i]!r} and {sheet.right[i]!r} "
+                "are marked different, but the decisions marked same make them one person. "
+                "Remove one of the decisions."
+            )
+    return pairs[is_same], pairs[~is_same]
+
+
+def read_decisions(table: Table) -> Decisions:
     headers = {"_".join(header_words(column)): column for column in table.frame.columns}
     if set(_COLUMNS) <= headers.keys():
         columns = [headers[name] for name in _COLUMNS]
@@ -57,10 +81,5 @@ def _read(table: Table, record_ids: pl.Series) -> tuple[Array, Array, Array]:
         raise ErstwhileError(
             f"{table.row_name(row)}: write same, different or nothing, not {answer[row]!r}."
         )
-    pairs = np.stack([positions(ids, record_ids) for ids in (left, right)], axis=1)
-    for row, side in np.argwhere((pairs < 0) & answer.is_not_null().to_numpy()[:, None]):
-        raise ErstwhileError(
-            f"{table.row_name(row)}: no record has the id {(left, right)[side][int(row)]!r}. "
-            f"Use the ids of the output, such as {record_ids[0]!r}."
-        )
-    return pairs, is_same.fill_null(False).to_numpy(), (~is_same).fill_null(False).to_numpy()
+    rows = answer.is_not_null().arg_true()
+    return Decisions(table, rows.to_numpy(), left[rows], right[rows], is_same[rows].to_numpy())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from erstwhile.candidates.pairs import Pairs, distinct_pairs, joined, touched
 from erstwhile.candidates.repeats import Repeats, find_repeats
 from erstwhile.kernels import Array
 from erstwhile.methods.default.learn import Learner
-from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, starting_model
+from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, resume, starting_model
 from erstwhile.methods.default.sample import Sample, choose_records, draw_sample
 from erstwhile.methods.default.survivors import best_of, judge, weigh_pairs
 from erstwhile.parts import Held
@@ -22,7 +23,9 @@ from erstwhile.resolve.groups import Resolver
 from erstwhile.resolve.search import merge_likely
 
 THRESHOLD = 0.5
-_SAMPLE_SIZE, _SAMPLE_OF_KNOWN = 40_000, 20_000
+_SAMPLE_SIZE, _SAMPLE_OF_OLD, _SAMPLE_OF_NEW = 40_000, 10_000, 8_000
+_WELL_TAUGHT = 500
+"""A model that was learned from so many links needs only one more turn."""
 _WORTH_LEARNING = -8.0
 _LEAST_KIN_ODDS = 0.02
 _LEAST_YIELD = 0.0003
@@ -30,6 +33,15 @@ _CAUTION = 1.0
 """Taken off each link until the fields have been learned."""
 _TURNS, _ROUNDS = 2, 4
 """How often the sample's people are found anew, and the rounds of learning after each."""
+
+
+class Before(NamedTuple):
+    """An earlier linkage to go on from."""
+
+    linkage: Linkage
+    is_due: Array
+    """Marks the new records. People who are not connected with one stay as they were."""
+    model: Model | None
 
 
 def link_records(
@@ -40,34 +52,39 @@ def link_records(
     ideas: Ideas = ALL_IDEAS,
     tell: Callable[[str], None] = lambda stage: None,
     rule: Rule | None = None,
-    before: tuple[Linkage, Array] | None = None,
+    before: Before | None = None,
 ) -> tuple[Linkage, Learner]:
-    """Find the people among `records`, with what is `known` from another table if anything.
-
-    `before` is an earlier linkage, and a mark for each record that is new to it. The people who
-    are not connected with a new record then stay as they were.
-    """
+    """Find the people among `records`, with what is `known` from another table if anything."""
     tell("Finding candidates")
-    decided = constraints.decided()
-    is_chosen = choose_records(records, _SAMPLE_OF_KNOWN if before else _SAMPLE_SIZE)
-    is_chosen |= touched(len(records), decided)
     learner = Learner.start(records, starting_model(records, known), ideas)
-    repeats = find_repeats(records, learner.waves.of_record)
-    people = before[0].person.copy() if before else np.arange(len(records), dtype=np.int32)
-    is_active = before[1] | is_chosen if before else np.ones(len(records), bool)
-    candidates = _candidates(learner, repeats, people, is_active)
+    repeats, count = find_repeats(records, learner.waves.of_record), len(records)
+    people = before.linkage.person.copy() if before else np.arange(count, dtype=np.int32)
+    is_due = before.is_due if before else np.ones(count, bool)
+    last = before.model if before and 4 * np.count_nonzero(is_due) < count else None
+    if last:
+        resume(learner.model, last)
+        is_chosen = choose_records(records, _SAMPLE_OF_OLD)
+        is_chosen |= choose_records(records, _SAMPLE_OF_NEW, is_due)
+    else:
+        is_chosen = choose_records(records, _SAMPLE_SIZE)
+    decided = constraints.decided()
+    is_chosen |= touched(count, decided)
+    candidates = _candidates(learner, repeats, people, is_due | is_chosen)
 
     tell("Learning")
-    if not before or 4 * np.count_nonzero(before[1]) > len(records):
+    if not last:
         learner.count(_connected(people, candidates.sure()))
-    _refine(learner, people)
+        learner.calibrate(people)
+    learner.choose_parents(people)
+    learner.localise(people)
     sample = _sample(learner, candidates.touching(is_chosen), decided, is_chosen, rule)
-    _learn(learner, sample, constraints.among(sample.rows))
+    is_taught = last and max(field.links for field in last.fields) > _WELL_TAUGHT
+    _learn(learner, sample, constraints.among(sample.rows), 1 if is_taught else _TURNS)
 
     tell("Resolving")
     resolver = Resolver(learner, constraints, threshold, rule)
     if before:
-        linkage = relink(resolver, repeats, *before, candidates.touching(before[1]))
+        linkage = relink(resolver, repeats, before.linkage, is_due, candidates.touching(is_due))
     else:
         parts = candidates.screened(judge(learner.view_pairs, 1 + resolver.bonus), _LEAST_YIELD)
         del candidates
@@ -78,14 +95,14 @@ def link_records(
 
 
 def relink(
-    resolver: Resolver, repeats: Repeats, before: Linkage, is_new: Array, candidates: Pairs
+    resolver: Resolver, repeats: Repeats, before: Linkage, is_due: Array, candidates: Pairs
 ) -> Linkage:
-    """Resolve anew the groups that hold a new record, and leave the rest as `before`."""
+    """Resolve anew the groups that hold a record that is due, and leave the rest as `before`."""
     (found,) = resolver.survivors([Held(candidates)])
     pairs = joined([*(each.pairs for each in found()), before.pairs, repeats.pairs()])
     ties = [pairs, Pairs(*repeats.surplus.T[:2]), resolver.constraints.decided()]
     group = _connected(before.person.copy(), ties)
-    is_touched = (np.bincount(group[is_new], minlength=len(group)) > 0)[group]
+    is_touched = (np.bincount(group[is_due], minlength=len(group)) > 0)[group]
     pairs = distinct_pairs(*pairs.where(is_touched[pairs.later]))
     anew = resolver.people(resolver.survivors([Held(pairs)]))
     anew = _with_surplus(anew, repeats, resolver.constraints)
@@ -106,7 +123,9 @@ def train_model(records: Records, person: Array, is_labelled: Array) -> Model:
     repeats, everyone = find_repeats(records, learner.waves.of_record), np.arange(len(records))
     candidates = _candidates(learner, repeats, everyone.astype(np.int32), everyone >= 0)
     learner.count(person)
-    _refine(learner, person)
+    learner.calibrate(person)
+    learner.choose_parents(person)
+    learner.localise(person)
     pairs = candidates.touching(is_labelled)
     pairs = pairs.where(is_labelled[pairs.earlier] & is_labelled[pairs.later])
     learner.fit(Sample(everyone, is_labelled, pairs), learner.view(everyone), person, 8, None)
@@ -127,12 +146,6 @@ def _connected(people: Array, parts: Iterable[Pairs]) -> Array:
     return people
 
 
-def _refine(learner: Learner, people: Array) -> None:
-    learner.choose_parents(people)
-    learner.localise(people)
-    learner.calibrate(people)
-
-
 def _sample(
     learner: Learner, near: Pairs, decided: Pairs, is_chosen: Array, rule: Rule | None
 ) -> Sample:
@@ -146,14 +159,14 @@ def _sample(
     return draw_sample(is_chosen, distinct_pairs(*pairs))
 
 
-def _learn(learner: Learner, sample: Sample, decisions: Constraints) -> None:
+def _learn(learner: Learner, sample: Sample, decisions: Constraints, turns: int) -> None:
     """Find the sample's people and learn from their histories, by turns."""
     decisions = decisions._replace(exclusive=np.full_like(decisions.exclusive, -1))
     data, scorer = learner.view(sample.rows)
-    for turn in range(_TURNS):
+    for turn in range(turns):
         scorer = learner.scorer(scorer.sightings)
         weight, _ = weigh_pairs(data, scorer, sample.pairs)
-        caution = _CAUTION * (turn == 0)
+        caution = _CAUTION * (turn < turns - 1)
         people = merge_likely(data, scorer, sample.pairs, weight, decisions, -caution)
         learner.fit(sample, (data, scorer), people, _ROUNDS, decisions.verdicts)
 

@@ -1,6 +1,6 @@
 """From candidate pairs to people under a model that no longer changes, a part at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from erstwhile.kernels import Array
 from erstwhile.methods.default.learn import Learner, View
 from erstwhile.methods.default.reasons import give_reasons
 from erstwhile.methods.default.survivors import best_of, weigh_pairs
+from erstwhile.methods.reasons import Reasons
 from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for
 from erstwhile.records.groups import connect
 from erstwhile.resolve.confidence import Linkage, decide, pair_scores
@@ -40,6 +41,10 @@ class Resolver:
     def bonus(self) -> float:
         """What a threshold under one half adds to each link."""
         return max(float(np.log(1 / self.threshold - 1)), 0.0)
+
+    @property
+    def reasons(self) -> Callable[[Pairs], Reasons]:
+        return partial(give_reasons, self.learner.view_pairs, self.learner.model, self.threshold)
 
     def survivors(self, parts: Sequence[Kept[Pairs]]) -> list[Kept[tuple[Weighed, Weighed]]]:
         """For each part, the pairs that could be one person, and those that only the rule bars."""
@@ -106,9 +111,7 @@ class Resolver:
             score,
             [scored for _, scored in found],
             refused=refused.pairs.where(refused.weight > 0),
-            reasons=partial(
-                give_reasons, self.learner.view_pairs, self.learner.model, self.threshold
-            ),
+            reasons=self.reasons,
             false_pairs=false_pairs,
         )
 

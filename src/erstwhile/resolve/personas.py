@@ -7,26 +7,46 @@ import numpy as np
 
 from erstwhile.kernels import Array
 from erstwhile.methods.default.learn import Learner
+from erstwhile.methods.default.model import Model
 from erstwhile.parts import Columns, keep
 from erstwhile.records.coded import MISSING
 from erstwhile.records.encode import Field, Records
 from erstwhile.records.fields import Kind
 from erstwhile.records.kinship import Kinship
 from erstwhile.resolve.confidence import Linkage
+from erstwhile.resolve.constraints import Constraints
+from erstwhile.resolve.default import THRESHOLD, link_records
+from erstwhile.resolve.flags import RedFlags
 
-TREE_THRESHOLD = 0.9
+_TREE_THRESHOLD = 0.9
 """A wrong match harms a tree far more than a missed one."""
 _MOST_PASSES = 4
 _SURE = 0.9
 
 
-def link_with_relatives(
-    records: Records, kinship: Kinship, link: Callable[[Records], tuple[Linkage, Learner]]
+def threshold_for(records: Records, stated: float | None) -> float:
+    return stated or (_TREE_THRESHOLD if records.are_trees else THRESHOLD)
+
+
+def link_by_default(
+    records: Records,
+    flags: RedFlags | None,
+    constraints: Constraints,
+    threshold: float | None,
+    known: Model | None,
+    tell: Callable[[str], None],
 ) -> tuple[Linkage, Learner]:
-    """Link again and again, each time knowing whom the relatives were found to be."""
+    """Personas are linked again and again, each time knowing whom relatives were found to be."""
+
+    def link(records: Records) -> tuple[Linkage, Learner]:
+        least = threshold_for(records, threshold)
+        return link_records(records, constraints, least, known, tell=tell, rule=flags)
+
     linkage, learner = link(records)
+    if not flags:
+        return linkage, learner
     for _ in range(_MOST_PASSES - 1):
-        enriched = with_matched_relatives(records, kinship, linkage)
+        enriched = with_matched_relatives(records, flags.personas.kinship, linkage)
         if len(enriched.fields) == len(records.fields):
             break
         before = linkage.person

@@ -32,7 +32,7 @@ _HISTORY = {
 def one_row_each(aligned: Aligned, records: Records, timeline: pl.DataFrame) -> pl.DataFrame:
     """Each person's latest values. An address comes whole from one record, and an age as it is.
 
-    `timeline` has each record's `person_id` and `date`.
+    `timeline` has each record's `person_id` and `date`, and how many `records` it stands for.
     """
     rows = input_rows(aligned)[records.rows]
     roles = {column: aligned.column_roles.get(column) for column in rows.columns}
@@ -47,7 +47,7 @@ def one_row_each(aligned: Aligned, records: Records, timeline: pl.DataFrame) -> 
 
     kept = [column for column in rows.columns if roles[column] != Role.RECORD_ID]
     spans = timeline.group_by("person_id", maintain_order=True).agg(
-        records=pl.len(), first_seen=pl.col("date").min(), last_seen=pl.col("date").max()
+        pl.col("records").sum(), first_seen=pl.col("date").min(), last_seen=pl.col("date").max()
     )
     spans = spans.rename(lambda name: unused_name(name, kept))
     person = timeline["person_id"].alias(unused_name("person", rows.columns))
@@ -98,7 +98,7 @@ def _starts_run(
 
 def _runs(seen: pl.DataFrame) -> pl.DataFrame:
     length = pl.col("value").str.len_chars()
-    ranked = seen.with_columns(uses=pl.len().over("run", "value") * (length > 1))
+    ranked = seen.with_columns(uses=pl.col("records").sum().over("run", "value") * (length > 1))
     return (
         ranked.sort("run", "uses", length, maintain_order=True)
         .group_by("run", maintain_order=True)
@@ -106,7 +106,7 @@ def _runs(seen: pl.DataFrame) -> pl.DataFrame:
             pl.col("person_id", "value").last(),
             first_seen=pl.col("date").min(),
             last_seen=pl.col("date").max(),
-            records=pl.len(),
+            records=pl.col("records").sum(),
         )
     )
 

@@ -1,6 +1,7 @@
 """Why two records were joined, or not."""
 
 import numpy as np
+import polars as pl
 
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
@@ -22,15 +23,14 @@ def explain_pair(
     flags: RedFlags | None,
     ids: tuple[str, str],
 ) -> str:
-    record_ids = aligned.record_ids.gather(records.rows)
-    ends = [record_ids.index_of(str(record_id)) for record_id in ids]
-    if None in ends or ends[0] == ends[1]:
-        problem = (
-            f"No record has the id {ids[ends.index(None)]!r}"
-            if None in ends
-            else "That is one record"
-        )
-        raise ErstwhileError(f"{problem}: name two, by ids such as {aligned.record_ids[0]!r}.")
+    rows = aligned.rows_named(pl.Series([str(record_id) for record_id in ids]))
+    if rows.min() < 0 or str(ids[0]) == str(ids[1]):
+        unknown = f"No record has the id {ids[int(rows.argmin())]!r}"
+        problem = unknown if rows.min() < 0 else "That is one record"
+        raise ErstwhileError(f"{problem}: name two, by ids such as {aligned.first_id()!r}.")
+    if rows[0] == rows[1]:
+        return "They are one person: one row, unchanged from snapshot to snapshot."
+    ends = records.of_row()[rows]
     pair = Pairs(*np.sort(np.array(ends, np.int32))[:, None])
     assert linkage.reasons
     reasons = linkage.reasons(pair)

@@ -2,14 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array
+from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import YEAR_STEPS, Kind
-from erstwhile.records.groups import previous_records
+from erstwhile.records.groups import successive
 from erstwhile.records.roles import Role
 from erstwhile.resolve.confidence import Linkage
 from erstwhile.resolve.flags import RedFlags
@@ -37,13 +39,31 @@ def describe_roles(roles: Mapping[str, Role]) -> str:
     return "\n".join(["Columns, by role (change one with --role COLUMN=ROLE):", *lines])
 
 
+def person_sizes(aligned: Aligned, records: Records, person: Array) -> Array:
+    """How many input rows each person has, under their first record."""
+    if aligned.stand_in is None:
+        return np.bincount(person)
+    return np.bincount(person, aligned.weights()[records.rows]).astype(np.int64)
+
+
+def count_of(count: int | np.integer[Any], one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def describe_sizes(sizes: Array) -> str:
+    people = count_of(np.count_nonzero(sizes), "person", "people")
+    repeated = np.count_nonzero(sizes > 1)
+    return (
+        f"{count_of(sizes.sum(), 'record')} of {people}, {repeated:,} of them seen more than once."
+    )
+
+
 def describe_changes(records: Records, person: Array) -> str:
     """The fields that differ most often from one of a person's records to the next."""
-    previous = previous_records(person)
-    later = np.flatnonzero(previous >= 0)
+    earlier, later = successive(person)
     shares = {}
     for field, codes in zip(records.fields, records.codes, strict=True):
-        before, after = codes[previous[later]], codes[later]
+        before, after = codes[earlier], codes[later]
         least = YEAR_STEPS + 1 if field.kind == Kind.YEAR else 1
         changed = np.count_nonzero((np.abs(after - before) >= least) & (before >= 0) & (after >= 0))
         if changed > len(later) / 200 and field.kind not in _UNTOLD:
@@ -67,7 +87,5 @@ def describe_flags(flags: RedFlags | None, linkage: Linkage) -> Iterator[str]:
     if linkage.refused and (refusals := Counter(flags.names(linkage.refused).tolist())):
         counts = ", ".join(f"{flag} {count:,}" for flag, count in refusals.most_common())
         yield f"Pairs refused by a red flag: {counts}."
-    previous = previous_records(linkage.person)
-    later = np.flatnonzero(previous >= 0).astype(np.int32)
-    if conflicts := np.count_nonzero(flags.outweighed(Pairs(previous[later], later))):
+    if conflicts := np.count_nonzero(flags.outweighed(Pairs(*successive(linkage.person)))):
         yield f"Links in which a serial number outweighed a conflict of dates: {conflicts:,}."

@@ -1,14 +1,20 @@
 """Write a table in the format that its path's suffix names."""
 
 import json
+from collections.abc import Iterator
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.write.excel import write_workbook
 from erstwhile.write.files import FilePath, Writer
+
+Rows = pl.DataFrame | Iterator[pl.DataFrame]
+"""A table, whole or in parts."""
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (*_SEPARATORS, ".parquet", ".xlsx")
@@ -27,37 +33,59 @@ def is_gedcom_path(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".ged"
 
 
-def table_writer(path: FilePath, frame: pl.DataFrame, exact: bool) -> tuple[FilePath, Writer]:
+def table_writer(path: FilePath, rows: Rows, exact: bool) -> tuple[FilePath, Writer]:
     check_table_path(Path(path))
-    return path, partial(write_table, frame, exact=exact)
+    return path, partial(write_table, rows, exact=exact)
 
 
-def write_table(frame: pl.DataFrame, path: Path, *, exact: bool = False) -> int:
-    """Write `frame`, and return the number of cells neutralised.
+def write_table(rows: Rows, path: Path, *, exact: bool = False) -> int:
+    """Write `rows`, and return the number of cells neutralised.
 
     In CSV and TSV, unless `exact`, text that a spreadsheet would run as a formula gets an
     apostrophe in front. Parquet and Excel keep every value as it is.
     """
     check_table_path(path)
-    suffix = path.suffix.lower()
+    suffix, parts = path.suffix.lower(), iter([rows]) if isinstance(rows, pl.DataFrame) else rows
     if suffix == ".parquet":
-        _write_parquet(frame, path)
+        _write_parquet(parts, path)
         return 0
-    frame = pl.DataFrame({column.name: _flat(column) for column in frame})
+    parts = (pl.DataFrame({column.name: _flat(column) for column in part}) for part in parts)
     if suffix == ".xlsx":
-        write_workbook(frame, path)
+        write_workbook(pl.concat(parts), path)
         return 0
-    frame, neutralised = (frame, 0) if exact else _neutralise_frame(frame)
-    frame.write_csv(path, separator=_SEPARATORS[suffix], include_bom=True)
-    return neutralised
+    total = 0
+    with path.open("wb") as file:
+        for i, part in enumerate(parts):
+            part, neutralised = (part, 0) if exact else _neutralise_frame(part, not i)
+            part.write_csv(
+                file, separator=_SEPARATORS[suffix], include_bom=not i, include_header=not i
+            )
+            total += neutralised
+    return total
 
 
-def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
-    storable = {c.name: _flat(c) if c.dtype == pl.Object else c for c in frame}
+def _write_parquet(parts: Iterator[pl.DataFrame], path: Path) -> None:
+    parts = (
+        pl.DataFrame({c.name: _flat(c) if c.dtype == pl.Object else c for c in part})
+        for part in parts
+    )
+    first, context, faults = next(parts), copy_context(), list[Exception]()
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        """Runs on a thread of Polars, which would hide a fault within its own."""
+        yield first
+        try:
+            while (part := context.run(next, parts, None)) is not None:
+                yield part
+        except Exception as fault:
+            faults.append(fault)
+
     try:
-        pl.DataFrame(storable).write_parquet(path, compression_level=1)
+        register_io_source(source, schema=first.schema).sink_parquet(path, compression_level=1)
     except pl.exceptions.ComputeError as error:  # How Polars reports a full disk here.
         raise OSError(str(error)) from error
+    if faults:
+        raise faults[0]
 
 
 def _flat(column: pl.Series) -> pl.Series:
@@ -81,9 +109,9 @@ def _as_text(values: list[str | None]) -> pl.Series:
     return pl.Series(values, dtype=pl.String)
 
 
-def _neutralise_frame(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+def _neutralise_frame(frame: pl.DataFrame, has_header: bool) -> tuple[pl.DataFrame, int]:
     names, total = _neutralise(pl.Series(frame.columns, dtype=pl.String))
-    columns = {}
+    columns, total = {}, total * has_header
     at_risk = frame.select(pl.col(pl.String).str.contains(_FORMULA).any())
     for name, column in zip(names, frame, strict=True):
         while name != column.name and (name in frame.columns or name in columns):

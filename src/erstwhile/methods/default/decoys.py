@@ -31,22 +31,24 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
         return counts, 0.0  # waves do not hold each person once, or there is only one
 
     chosen = np.flatnonzero(is_chosen)
+    own_wave = wave[chosen].astype(np.intp)
 
     def by_wave(weights: Array) -> Array:
-        return np.bincount(wave[chosen], weights[chosen], len(waves)) + 1e-9
+        return np.bincount(own_wave, weights.take(chosen), len(waves)) + 1e-9
 
+    sizes, scale = by_wave(is_chosen), waves.scale(is_chosen)
     as_if, decoys = _across_waves(scorer, steps, links), steps.where(np.flatnonzero(within))
     odds = step_odds(as_if, decoys)
     ends, starts = (1 - np.minimum(np.bincount(side, links, len(wave)), 1) for side in steps[:2])
     linking = odds[:, 0] * starts[decoys.record] * np.where(is_chosen, ends, 1)[decoys.last]
     # Whether a record outside the sample goes on is not known, so it is taken to be typical.
-    is_free = np.where(is_chosen, 1, (by_wave(ends) / by_wave(is_chosen))[wave])[decoys.last]
+    is_free = np.where(is_chosen, 1, (by_wave(ends) / sizes)[wave])[decoys.last]
     false, doubted = is_free * linking / (1 + linking), links * (1 - links)
 
     met = expected_counts(as_if, decoys, odds, false, is_chosen)
     foreseen = expected_counts(scorer, steps, found.odds, doubted, is_chosen)
-    sizes = by_wave(is_chosen)
-    pairs_ratio = np.triu(np.outer(by_wave(found.is_first), sizes), 1).sum() / (sizes @ sizes / 2)
+    across = np.triu(np.outer(by_wave(found.is_first) * scale, sizes), 1).sum()
+    pairs_ratio = across / (sizes * scale @ sizes / 2)
 
     def kept(seen: Array, met: Array, foreseen: Array) -> Array:
         share: Array = (seen - pairs_ratio * met + _BENEFIT) / (seen - foreseen + _BENEFIT)
@@ -58,7 +60,7 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     )
     # That errs on the side of caution. The estimate of error should not, so it leaves out true
     # repeats, and scales by the pairs that are free to link.
-    exposure = np.outer(by_wave(ends), by_wave(starts))
+    exposure = np.outer(by_wave(ends) * scale, by_wave(starts))
     free_ratio = np.triu(exposure * scorer.rate, 1).sum() / (np.trace(exposure * as_if.rate) / 2)
     false_links = free_ratio * (false * (1 - chances[within]))[is_chosen[decoys.record]].sum()
     counted = is_chosen[steps.record]

@@ -51,6 +51,7 @@ class Learner:
     ideas: Ideas
     shares: list[Kept[Array]] = field(default_factory=list)
     local_shares: list[Kept[Array]] = field(default_factory=list)
+    population: int = 0
     unforeseen: float = 0.0
     """The share of links that decoys show to be false, beyond those that the model doubts."""
 
@@ -79,6 +80,7 @@ class Learner:
 
     def count(self, people: Array) -> None:
         """Measure how common each value is among `people`."""
+        self.population = int(np.count_nonzero(people == np.arange(len(people), dtype=np.int32)))
         discard([*self.shares, *self.local_shares])
         self.shares = self.local_shares = []
         self.shares = self.local_shares = count_shares(self.records, people, self.ideas)

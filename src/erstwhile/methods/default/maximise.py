@@ -116,7 +116,7 @@ def _fit_hazard(
 def fit_turnover(waves: Waves, found: Expectation) -> Turnover:
     steps, chances, is_chosen = found.steps, found.chances, found.is_chosen
     rows, wave = np.flatnonzero(is_chosen), waves.of_record
-    chosen, total = waves.among(rows), waves.sizes.sum()
+    chosen = waves.among(rows)
     has_next, has_last = (
         np.minimum(np.bincount(ends, chances, len(is_chosen))[rows], 1)
         for ends in (steps.last, steps.record)
@@ -126,11 +126,14 @@ def fit_turnover(waves: Waves, found: Expectation) -> Turnover:
     ends, starts = (
         np.bincount(chosen.of_record, 1 - has, len(waves)) for has in (has_next, has_last)
     )
-    rate = fit_rates(waves, links.reshape(len(waves), -1), ends, starts * total / len(rows))
-    is_first = found.is_first[rows]
+    scale = waves.scale(is_chosen)
+    rate = fit_rates(waves, links.reshape(len(waves), -1), (ends + 1) * scale, starts + 1)
+    firsts = found.is_first[rows] * scale[chosen.of_record]
 
-    within = (waves.sizes**2).sum() / 2
-    pairs = np.array([total**2 / 2 - within, within]) * is_first.sum() / total
+    # The pairs whose later record is chosen, and whose earlier one begins a person.
+    sizes = waves.sizes
+    earlier = np.array([np.cumsum(sizes) - sizes, sizes / 2])
+    pairs = earlier @ (sizes / scale) * firsts.sum() / sizes.sum()
     prior = prior_turnover(waves).kin
     kin = (found.counts.kin_pairs + _PRIOR_CHANGES) / (pairs + _PRIOR_CHANGES / prior)
-    return Turnover(rate, *fit_strata(chosen, has_next, has_last, is_first), kin)
+    return Turnover(rate, *fit_strata(chosen, has_next, has_last, firsts), kin)

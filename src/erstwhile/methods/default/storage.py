@@ -25,8 +25,15 @@ _VECTORS = {
 
 
 def save_model(model: Model, path: Path) -> None:
-    document = {"format": _FORMAT, "version": _VERSION, "fields": [*map(_to_json, model.fields)]}
-    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(as_document(model), indent=1) + "\n", encoding="utf-8")
+
+
+def as_document(model: Model) -> dict[str, Any]:
+    return {"format": _FORMAT, "version": _VERSION, "fields": [*map(_to_json, model.fields)]}
+
+
+def from_document(document: dict[str, Any]) -> Model:
+    return Model([_from_json(field) for field in document["fields"]])
 
 
 def _to_json(field: FieldModel) -> dict[str, Any]:
@@ -55,7 +62,7 @@ def load_model(path: Path) -> Model:
             raise ValueError(document["format"])
         if document["version"] > _VERSION:
             raise ErstwhileError(f"{path} was saved by a newer erstwhile: upgrade to use it.")
-        return Model([_from_json(field) for field in document["fields"]])
+        return from_document(document)
     except OSError as error:
         raise ErstwhileError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

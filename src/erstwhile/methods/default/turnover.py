@@ -39,6 +39,11 @@ class Waves:
     def __len__(self) -> int:
         return len(self.source)
 
+    def scale(self, is_chosen: Array) -> Array:
+        """How many of each wave's records a chosen one stands for."""
+        chosen = np.bincount(self.of_record[is_chosen], minlength=len(self))
+        return (self.sizes + self.sizes.sum() / chosen.sum()) / (chosen + 1)
+
     def among(self, rows: Array) -> "Waves":
         return replace(self, of_record=self.of_record[rows], stratum=self.stratum[rows])
 
@@ -106,7 +111,7 @@ def fit_rates(waves: Waves, links: Array, ends: Array, starts: Array) -> Array:
     earlier, later = np.indices(links.shape)
     within = earlier == later
     steps = waves.period[later] - waves.period[earlier]
-    exposure = np.outer(ends + 1, starts + 1) * np.where(steps == 0, 0.5, steps > 0)
+    exposure = np.outer(ends, starts) * np.where(steps == 0, 0.5, steps > 0)
     sources = waves.source[earlier] * _MOST_SOURCES + waves.source[later]
     # Each factor is a grouping of the cells, with the number of links that its prior is worth.
     factors = [
@@ -151,7 +156,7 @@ def _distrust_of_repeats(waves: Waves, rate: Array, links: Array, exposure: Arra
 
 
 def fit_strata(
-    waves: Waves, has_next: Array, has_last: Array, is_first: Array
+    waves: Waves, has_next: Array, has_last: Array, first_weight: Array
 ) -> tuple[Array, Array]:
     """`stay` and `arrive`: which sexes and cohorts tend to be seen again, and which to be new."""
     cell = waves.of_record * STRATA + waves.stratum
@@ -163,6 +168,6 @@ def fit_strata(
         expected = shares / shares.sum(axis=-1, keepdims=True) * seen.sum(axis=1, keepdims=True)
         return (seen + _PRIOR_PEOPLE) / (expected + _PRIOR_PEOPLE)
 
-    arrive = 1 / relative(total(1 - has_last), total(is_first).sum(axis=0))
+    arrive = 1 / relative(total(1 - has_last), total(first_weight).sum(axis=0))
     arrive[:, _COHORTS * len(SEXES) :] = 1
     return relative(total(has_next), total(1 - has_next)), arrive

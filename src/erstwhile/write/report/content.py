@@ -14,12 +14,12 @@ from erstwhile.methods.reasons import Reasons
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import SEXES, Records
 from erstwhile.records.fields import Kind
-from erstwhile.records.groups import previous_records
+from erstwhile.records.groups import successive
 from erstwhile.resolve.confidence import Linkage
-from erstwhile.write.people import person_ids
+from erstwhile.write.people import spelt
 from erstwhile.write.pictures import chart
-from erstwhile.write.reasons import pieces
-from erstwhile.write.summary import field_label
+from erstwhile.write.report.bars import Bar, Waterfall
+from erstwhile.write.summary import field_label, person_sizes
 
 _SAMPLE_PEOPLE, _LONGEST_TIMELINE, _DOUBTFUL_LINKS, _WEIGHED_LINKS = 6, 12, 12, 5_000
 _LARGEST_SIZE = 8
@@ -27,22 +27,10 @@ _LEAST_CHANGE = 0.02
 """A field that is less likely than this to change over the longest gap gets no curve."""
 
 
-class Bar(NamedTuple):
-    """`start` and `width` are percentages of the room for bars."""
-
-    label: str
-    note: str
-    value: float
-    start: float
-    width: float
-
-
 class Doubt(NamedTuple):
     score: float
     records: pl.DataFrame
-    steps: list[Bar]
-    total: float
-    threshold: float
+    evidence: Waterfall
 
 
 def report_content(
@@ -50,20 +38,19 @@ def report_content(
     records: Records,
     linkage: Linkage,
     model: learned.Model | None,
+    ids: pl.Series,
 ) -> dict[str, Any]:
     assert linkage.reasons
-    sizes = np.bincount(linkage.person)
-    previous = previous_records(linkage.person)
-    later = np.flatnonzero(previous >= 0).astype(np.int32)
-    links = Pairs(previous[later], later)
+    sizes = person_sizes(aligned, records, linkage.person)
+    links = Pairs(*successive(linkage.person))
+    later = links.later
     doubt = np.fmin(linkage.score[links.earlier], linkage.score[later])
     doubtful = np.argsort(doubt, kind="stable")[:_DOUBTFUL_LINKS]
     reasons = linkage.reasons(links.where(doubtful))
-    ids = person_ids(records, linkage.person)
     support = learned.support_of(records)
     by_size = np.bincount(sizes.clip(max=_LARGEST_SIZE))[1:]
     return {
-        "records": len(records),
+        "records": sizes.sum(),
         "people": np.count_nonzero(sizes),
         "repeated": np.count_nonzero(sizes > 1),
         "false_share": linkage.false_share,
@@ -76,7 +63,7 @@ def report_content(
             [f"{n}{' or more' * (n == _LARGEST_SIZE)}" for n in range(1, len(by_size) + 1)], by_size
         ),
         "timelines": {
-            ids[int(person)]: _as_written(
+            spelt(ids.gather([person]))[0]: _as_written(
                 aligned, records, np.flatnonzero(linkage.person == person)[:_LONGEST_TIMELINE]
             )
             for person in _sample_people(sizes)
@@ -85,9 +72,7 @@ def report_content(
             Doubt(
                 doubt[link],
                 _as_written(aligned, records, np.array([links.earlier[link], later[link]])),
-                _waterfall(reasons, i),
-                reasons.weight[i].sum(),
-                reasons.threshold,
+                Waterfall.of(reasons, i),
             )
             for i, link in enumerate(doubtful)
         ],
@@ -171,17 +156,4 @@ def _bars(labels: list[str], counts: Array) -> list[Bar]:
     return [
         Bar(label, f"{count:,}", count, 0, 100 * count / counts.max())
         for label, count in zip(labels, counts, strict=True)
-    ]
-
-
-def _waterfall(reasons: Reasons, i: int) -> list[Bar]:
-    """Each bar starts where the one before ended."""
-    found = sorted(pieces(reasons, i), key=lambda piece: piece[0] != "prior odds")
-    totals = np.cumsum([0, *(weight for *_, weight in found)])
-    places = 100 * (totals - totals.min()) / max(np.ptp(totals), 1e-9)
-    return [
-        Bar(label, agreement, weight, min(before, after), abs(after - before))
-        for (label, agreement, weight), before, after in zip(
-            found, places, places[1:], strict=False
-        )
     ]

@@ -1,39 +1,20 @@
-"""The `erstwhile` command. Heavy libraries are imported only by the command that needs them."""
+"""The commands that work from files to files."""
 
-import gc
-import io
 import sys
-from importlib.metadata import version
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from cyclopts import App, CycloptsError, Parameter
-
+from erstwhile.cli.options import AS_FOUND, NO_MORE, Linking, Reading, Writing
+from erstwhile.cli.printing import print_table
 from erstwhile.errors import ErstwhileError
-from erstwhile.options import AS_FOUND, Linking, Reading
 
-if TYPE_CHECKING:
-    import polars as pl
-
-app = App(
-    name="erstwhile",
-    help="Tell which records are the same person when years lie between them.",
-    version=lambda: version("erstwhile"),
-    default_parameter=Parameter(negative=()),
-)
-_SAMPLE = Path(__file__).parent / "sample"
+_SAMPLE = Path(__file__).parents[1] / "sample"
 
 
-@app.command
 def link(
     *files: Path,
     out: Path,
-    pairs: Path | None = None,
-    people: Path | None = None,
-    histories: Path | None = None,
-    events: Path | None = None,
-    report: Path | None = None,
-    save_model: Path | None = None,
+    more: Writing = NO_MORE,
     exact: bool = False,
     quiet: bool = False,
     options: Linking = AS_FOUND,
@@ -46,18 +27,6 @@ def link(
         Tables, GEDCOM trees or family books; folders of them; or patterns.
     out
         Where to write the rows with their people (.csv, .tsv, .parquet, .xlsx), or a merged .ged.
-    pairs
-        Also write the scored pairs here.
-    people
-        Also write one row a person here.
-    histories
-        Also write each value that a person held, with its first and last date, here.
-    events
-        Also write each change, with the dates between which it happened, here.
-    report
-        Also write a report here, as one HTML page.
-    save_model
-        Save the model here, as JSON.
     exact
         Leave CSV cells that a spreadsheet would run as formulas as they are.
     quiet
@@ -65,7 +34,7 @@ def link(
     """
     from erstwhile.pipeline import Outputs, run
 
-    outputs = Outputs(out, pairs, people, histories, events, report, save_model)
+    outputs = Outputs(out, **vars(more))
     result = run(files, options.settings, options.as_settings(), not quiet, outputs)
     summary = "" if quiet else str(result)
     wrote = result.write(**outputs._asdict(), exact=exact)
@@ -73,7 +42,6 @@ def link(
         print(summary, wrote, sep="\n")
 
 
-@app.command
 def explain(*files: Path, pair: tuple[str, str], options: Linking = AS_FOUND) -> None:
     """Link, then show the evidence on two records, its total and any red flag.
 
@@ -89,7 +57,6 @@ def explain(*files: Path, pair: tuple[str, str], options: Linking = AS_FOUND) ->
     print(run(files, options.settings, options.as_settings(), sys.stderr.isatty()).explain(*pair))
 
 
-@app.command
 def extract(
     file: Path,
     /,
@@ -120,7 +87,6 @@ def extract(
     print(found, found.write(out, facts=facts, exact=exact), sep="\n")
 
 
-@app.command
 def changes(
     *files: Path,
     label: str,
@@ -151,11 +117,10 @@ def changes(
     found = snapshots.changes(
         files, label=label, repeated_only=repeated_only, out=out, exact=exact, **reading
     )
-    _print_table(found.counts)
+    print_table(found.counts)
     print(describe_written([out], found.neutralised))
 
 
-@app.command
 def evaluate(
     result: Path, /, *, label: str, truth: Path | None = None, by: str | None = None
 ) -> None:
@@ -174,10 +139,9 @@ def evaluate(
     """
     from erstwhile import evaluation
 
-    _print_table(evaluation.evaluate(result, truth, label=label, by=by))
+    print_table(evaluation.evaluate(result, truth, label=label, by=by))
 
 
-@app.command
 def demo(*, out: Path = Path("people.csv")) -> None:
     """Link the bundled sample of 3,000 simulated voters, and score the result.
 
@@ -193,32 +157,4 @@ def demo(*, out: Path = Path("people.csv")) -> None:
     evaluate(out, truth=_SAMPLE / "truth.csv", label="entity_id")
 
 
-def _print_table(table: "pl.DataFrame") -> None:
-    import polars as pl
-
-    with pl.Config(
-        tbl_formatting="NOTHING",
-        tbl_hide_dataframe_shape=True,
-        tbl_hide_column_data_types=True,
-        tbl_cell_numeric_alignment="RIGHT",
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=200,
-        float_precision=4,
-    ):
-        print(table)
-
-
-def main() -> None:
-    gc.set_threshold(100_000)  # start-up makes many objects and no garbage
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
-    try:
-        app(sys.argv[1:], print_error=False, exit_on_error=False)
-    except (ErstwhileError, CycloptsError) as error:
-        print("erstwhile:", *str(error).splitlines(), file=sys.stderr)
-        sys.exit(1 if isinstance(error, ErstwhileError) else 2)
-    except MemoryError:
-        sys.exit("erstwhile: out of memory. Link fewer records at once, or leave columns out.")
-    finally:
-        gc.freeze()  # spares the interpreter a last search for garbage
+COMMANDS: tuple[Callable[..., None], ...] = (link, explain, evaluate, extract, changes, demo)

@@ -39,8 +39,8 @@ class Reading:
 
     def as_settings(self) -> Any:
         return {
-            "roles": _assignments(self.role, "--role COLUMN=ROLE"),
-            "dates": _assignments(self.date, "--date FILE=DATE"),
+            "roles": assignments(self.role, "--role COLUMN=ROLE"),
+            "dates": assignments(self.date, "--date FILE=DATE"),
             "ignore": _columns(self.ignore),
             "use": _columns(self.use),
             "missing": self.missing,
@@ -77,6 +77,12 @@ class Linking(Reading):
         A column of true identities: keep it out of the evidence, and score the result.
     threads
         How many threads the kernels use (one for each core).
+    memory
+        The most memory to use, such as 4GB. A job that needs more goes through the disk.
+    work_dir
+        Where a large job keeps its working files. A cluster must share it.
+    cluster
+        The address of a Ray cluster to link on.
     settings
         A TOML file of settings. Options overrule it.
     """
@@ -92,6 +98,9 @@ class Linking(Reading):
     model: Path | None = None
     truth: str | None = None
     threads: int | None = None
+    memory: str | None = None
+    work_dir: Path | None = None
+    cluster: str | None = None
     settings: Path | None = None
 
     def as_settings(self) -> Any:
@@ -99,14 +108,44 @@ class Linking(Reading):
         return super().as_settings() | {name: getattr(self, name) for name in own - {"settings"}}
 
 
-AS_FOUND = Linking()
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Writing:
+    """What to write besides.
+
+    Parameters
+    ----------
+    pairs
+        Also write the scored pairs here.
+    people
+        Also write one row a person here.
+    histories
+        Also write each value that a person held, with its first and last date, here.
+    events
+        Also write each change, with the dates between which it happened, here.
+    report
+        Also write a report here, as one HTML page.
+    model
+        Save the model here, as JSON.
+    """
+
+    pairs: Path | None = None
+    people: Path | None = None
+    histories: Path | None = None
+    events: Path | None = None
+    report: Path | None = None
+    model: Annotated[Path | None, Parameter(name="--save-model")] = None
 
 
-def _assignments(options: list[str] | None, form: str) -> dict[str, str]:
+AS_FOUND, NO_MORE = Linking(), Writing()
+
+
+def assignments(options: list[str] | None, form: str, first: bool = False) -> dict[str, str]:
+    """Each is cut at its last equals sign, or at its `first`."""
     for option in options or []:
         if "=" not in option:
             raise ErstwhileError(f"Cannot read {option!r}: write it as {form}.")
-    return dict(option.rsplit("=", 1) for option in options or [])
+    return dict((option.split if first else option.rsplit)("=", 1) for option in options or [])
 
 
 def _columns(options: list[str] | None) -> list[str] | None:

@@ -1,0 +1,118 @@
+"""What a register keeps only to save time. Any other version of the code makes it anew."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import astuple
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from erstwhile.kernels import Array, spans
+from erstwhile.methods.default.learn import Learner
+from erstwhile.methods.default.model import Model
+from erstwhile.methods.default.storage import as_document, from_document
+from erstwhile.methods.default.turnover import Turnover
+from erstwhile.parts import Held
+from erstwhile.records.cleaned import Cleaned
+from erstwhile.records.coded import Coded
+from erstwhile.records.fields import Column, Kind
+from erstwhile.register.store import Database
+
+_PART_BYTES = 64 * 2**20
+_LEARNED = "learned"
+
+
+class Learned(NamedTuple):
+    model: Model
+    turnover: Turnover
+    unforeseen: float
+    people: Array
+    """Those by whom values were counted."""
+
+
+def save_cleaned(db: Database, file: int, cleaned: Cleaned, numbers: Array) -> None:
+    arrays = {"numbers": numbers, "time": cleaned.time, "born": cleaned.born}
+    arrays["source"] = cleaned.source.index
+    for i, column in enumerate(cleaned.columns):
+        arrays[f"codes{i}"], arrays[f"uses{i}"] = column.codes(), column.uses
+        if column.values is not None:
+            arrays[f"values{i}"] = _bytes(column.values.to_frame("").write_ipc(None).getvalue())
+    fields = [(column.name, column.kind) for column in cleaned.columns]
+    about = {"fields": fields, "sources": cleaned.source.values.to_list()}
+    _save(db, f"file {file}", arrays | {"about": _bytes(json.dumps(about).encode())})
+
+
+def load_cleaned(db: Database, file: int) -> tuple[Cleaned, Array] | None:
+    if (arrays := _load(db, f"file {file}")) is None:
+        return None
+    about, columns = json.loads(arrays["about"].tobytes()), []
+    for i, (name, kind) in enumerate(about["fields"]):
+        text = arrays.get(f"values{i}")
+        values = None if text is None else pl.read_ipc(text.tobytes()).to_series()
+        codes, uses = arrays[f"codes{i}"], arrays[f"uses{i}"]
+        columns.append(Column(name, Kind(kind), Held(codes), uses, values))
+    source = Coded(arrays["source"], pl.Series(about["sources"], dtype=pl.String))
+    return Cleaned(columns, arrays["time"], arrays["born"], source), arrays["numbers"]
+
+
+def save_learned(db: Database, learner: Learner, people: Array) -> None:
+    model = learner.model
+    arrays = {f"turnover{i}": part for i, part in enumerate(astuple(learner.turnover))}
+    arrays["model"] = _bytes(json.dumps(as_document(model)).encode())
+    arrays["levels"] = np.array([(field.scale, field.floor) for field in model.fields])
+    _save(db, _LEARNED, arrays | {"unforeseen": np.array(learner.unforeseen), "people": people})
+
+
+def load_learned(db: Database) -> Learned | None:
+    if (arrays := _load(db, _LEARNED)) is None:
+        return None
+    model = from_document(json.loads(arrays["model"].tobytes()))
+    for field, levels in zip(model.fields, arrays["levels"], strict=True):
+        field.scale, field.floor = levels
+    turnover = Turnover(*(part for name, part in arrays.items() if name.startswith("turnover")))
+    return Learned(model, turnover, float(arrays["unforeseen"]), arrays["people"])
+
+
+def last_model(db: Database) -> Model | None:
+    learned = load_learned(db)
+    return learned.model if learned else None
+
+
+def forget(db: Database, file: int) -> None:
+    db.execute("DELETE FROM cache WHERE name IN (?, ?)", (f"file {file}", _LEARNED))
+
+
+def _bytes(data: bytes) -> Array:
+    return np.frombuffer(data, np.uint8)
+
+
+def _save(db: Database, name: str, arrays: Mapping[str, Array]) -> None:
+    file = io.BytesIO()
+    file.write(json.dumps(list(arrays)).encode() + b"\n")
+    for array in arrays.values():
+        np.save(file, array, allow_pickle=False)
+    content = file.getbuffer()
+    db.execute("DELETE FROM cache WHERE name = ? OR made_by != ?", (name, _made_by()))
+    for i, part in enumerate(spans(len(content), _PART_BYTES)):
+        db.execute("INSERT INTO cache VALUES (?, ?, ?, ?)", (name, i, _made_by(), content[part]))
+
+
+def _load(db: Database, name: str) -> dict[str, Array] | None:
+    query = "SELECT content FROM cache WHERE name = ? AND made_by = ? ORDER BY part"
+    content = b"".join(part for (part,) in db.execute(query, (name, _made_by())))
+    file = io.BytesIO(content)
+    return {key: np.load(file) for key in json.loads(file.readline())} if content else None
+
+
+@cache
+def _made_by() -> str:
+    """A hash of the code that cleans, learns and stores."""
+    package = Path(__file__).parents[1]
+    folders = ("records", "compare", "methods/default", "register")
+    paths = [path for folder in folders for path in sorted((package / folder).glob("*.py"))]
+    return sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

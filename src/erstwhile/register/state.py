@@ -1,0 +1,140 @@
+"""A register as one transaction sees it, and the linking that changes it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from erstwhile.candidates.pairs import distinct_pairs, touched
+from erstwhile.candidates.repeats import Repeats, find_repeats
+from erstwhile.errors import ErstwhileError
+from erstwhile.kernels import Array
+from erstwhile.methods.default.learn import Learner
+from erstwhile.methods.default.model import ALL_IDEAS, starting_model
+from erstwhile.progress import Reporter
+from erstwhile.register import cache
+from erstwhile.register.identities import Change
+from erstwhile.register.index import Index, build_index
+from erstwhile.register.people import People
+from erstwhile.register.store import Database, Store
+from erstwhile.resolve.confidence import Linkage, false_share
+from erstwhile.resolve.constraints import Constraints, constrain, exclusive_sources
+from erstwhile.resolve.default import Before, link_records, relink
+from erstwhile.resolve.groups import Resolver
+from erstwhile.resolve.personas import link_by_default, threshold_for, with_matched_relatives
+
+_FEW = 40_000
+"""Up to so many records, linking them all anew costs no more than linking some."""
+_SILENT = Reporter(False)
+
+
+@dataclass
+class State:
+    """Each part is read or worked out when it is first needed."""
+
+    db: Database
+    index: Index
+    _people: People | None = None
+
+    @property
+    def people(self) -> People:
+        self._people = self._people or People.load(self.db)
+        return self._people
+
+    @cached_property
+    def members(self) -> pl.DataFrame:
+        return self.people.of(self.index)
+
+    @cached_property
+    def linkage(self) -> Linkage:
+        return self.people.linkage(self.index, self.members)
+
+    @property
+    def threshold(self) -> float:
+        return threshold_for(self.index.records, self.index.settings.get("threshold"))
+
+    def constraints(self) -> Constraints:
+        records = self.index.records
+        rows = self.db.execute("SELECT low, high, same FROM decisions").fetchall()
+        decided = np.array(rows, np.int64).reshape(-1, 3)
+        pairs, is_same = self.index.place[decided[:, :2]], decided[:, 2] == 1
+        exclusive = (
+            exclusive_sources(records) if self.index.settings.get("one_per_source") else None
+        )
+        return constrain(len(records), pairs[is_same], pairs[~is_same], exclusive)
+
+    @cached_property
+    def learner(self) -> Learner:
+        records, flags = self.index.records, self.index.flags
+        if (learned := cache.load_learned(self.db)) is None:
+            return self._link(np.zeros(len(records), bool), _SILENT)[1]
+        if flags:
+            records = with_matched_relatives(records, flags.personas.kinship, self.linkage)
+        learner = Learner.start(records, starting_model(records, learned.model), ALL_IDEAS)
+        learner.turnover, learner.unforeseen = learned.turnover, learned.unforeseen
+        learner.count(learned.people)
+        learner.localise(learned.people)
+        return learner
+
+    @cached_property
+    def _repeats(self) -> Repeats:
+        return find_repeats(self.index.records, self.learner.waves.of_record)
+
+    def resolver(self) -> Resolver:
+        return Resolver(self.learner, self.constraints(), self.threshold, self.index.flags)
+
+    def explained(self) -> Linkage:
+        """The linkage, with its reasons and its estimate of error."""
+        linkage = self.linkage
+        assert linkage.false_pairs is not None
+        share = false_share(linkage.person, linkage.false_pairs, self.learner.unforeseen)
+        return replace(linkage, false_share=share, reasons=self.resolver().reasons)
+
+    def link(self, is_due: Array, cause: str, reporter: Reporter = _SILENT) -> Change:
+        """Learn anew, and find the people of the records that are due."""
+        linkage, self.learner = self._link(is_due, reporter)
+        cache.save_learned(self.db, self.learner, linkage.person)
+        return self._store(linkage, cause)
+
+    def _link(self, is_due: Array, reporter: Reporter) -> tuple[Linkage, Learner]:
+        index, constraints, threshold = self.index, self.constraints(), self.threshold
+        if index.flags or is_due.all() or len(is_due) <= _FEW:
+            return link_by_default(
+                index.records, index.flags, constraints, threshold, index.known, reporter.stage
+            )
+        before = Before(self.linkage, is_due, cache.last_model(self.db))
+        return link_records(
+            index.records, constraints, threshold, index.known, tell=reporter.stage, before=before
+        )
+
+    def reconsider(self, numbers: Array, cause: str) -> Change:
+        """Find anew the people around some pairs of records, with the model as it stands."""
+        ends = self.index.place[numbers]
+        pairs = distinct_pairs(ends.min(axis=1), ends.max(axis=1))
+        is_due = touched(len(self.index.records), pairs)
+        linkage = relink(self.resolver(), self._repeats, self.linkage, is_due, pairs)
+        if not cache.load_learned(self.db):
+            cache.save_learned(self.db, self.learner, linkage.person)
+        refused = self.linkage.refused
+        return self._store(replace(linkage, refused=refused), cause)
+
+    def _store(self, linkage: Linkage, cause: str) -> Change:
+        self._people, change = self.people.replaced(
+            self.db, self.index, self.members, self.linkage.person, linkage, cause
+        )
+        self.members = self._people.members
+        self.linkage = linkage
+        return change
+
+
+@contextmanager
+def opened(store: Store, *, writes: bool = False) -> Iterator[State]:
+    with store.transaction(writes=writes) as db:
+        if not store.remembered.get("state"):
+            if (index := build_index(db, None, saves=writes)) is None:
+                raise ErstwhileError(f"{store.path} holds no records: add a file first.")
+            store.remembered["state"] = State(db, index)
+        yield store.remembered["state"]
