@@ -131,10 +131,14 @@ class Inputs(NamedTuple):
 
 
 def read_inputs(
-    source: TableSource, settings: Settings, folder: Callable[[], Path] | None = None
+    source: TableSource | None, settings: Settings, folder: Callable[[], Path] | None = None
 ) -> Inputs:
     examples = Path(settings["examples"]) if "examples" in settings else None
-    tables = read_tables(source, format=settings.get("format"), examples=examples, folder=folder)
+    tables = (
+        read_tables(source, format=settings.get("format"), examples=examples, folder=folder)
+        if source is not None
+        else []
+    )
     learns = "train" in settings and choose_method(settings, False).learns
     training = read_tables(settings["train"]) if learns else []
     if not training and not any(settings.get("label") in table.columns for table in tables):

@@ -168,4 +168,13 @@ def erase(register: Path, person_id: str, /) -> None:
         print(opened.erase(person_id))
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (add, export, find, show, decide, review, withdraw, erase)
+COMMANDS: tuple[Callable[..., None], ...] = (
+    add,
+    export,
+    find,
+    show,
+    decide,
+    review,
+    withdraw,
+    erase,
+)

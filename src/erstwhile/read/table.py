@@ -137,7 +137,7 @@ class Table:
         return replace(self, rows=OnDisk([path], self.name))
 
     def spans(self) -> list[slice]:
-        return [slice(at, min(at + LARGE, len(self))) for at in range(0, len(self), LARGE)]
+        return [slice(at, min(at + LARGE, len(self))) for at in range(0, len(self) or 1, LARGE)]
 
     def sample(self) -> pl.DataFrame:
         """All rows of a small table, and evenly spaced rows of a large one."""

@@ -27,11 +27,11 @@ class Cleaned:
         return len(self.time)
 
 
-def clean_rows(aligned: Aligned, day_first: bool | None) -> Cleaned:
+def clean_rows(aligned: Aligned, day_first: bool | None, may_be_blank: bool = False) -> Cleaned:
     time = observed_years(aligned, day_first)
     born = births(aligned, time, day_first)
     columns = build_columns(aligned, born)
-    if not columns:
+    if not columns and not may_be_blank:
         raise nothing_to_compare(aligned.tables)
     if Role.SOURCE in aligned.slots():
         return Cleaned(columns, time, born.year, aligned.coded(Role.SOURCE))

@@ -7,7 +7,6 @@ import polars as pl
 
 from erstwhile.kernels import Array, in_threads, kernel
 from erstwhile.parts import in_tasks
-from erstwhile.read.table import LARGE
 from erstwhile.records.align import Aligned, Piece
 from erstwhile.records.coded import Coded, ranks
 from erstwhile.records.roles import Role
@@ -15,6 +14,7 @@ from erstwhile.records.timeline import ages, coded_years
 
 _LEAST_SAVING = 0.4
 _MOST_DATES = 1_000
+_ROWS_AT_ONCE = 500_000
 
 
 def without_runs(aligned: Aligned, day_first: bool | None, pinned: pl.Series) -> Aligned:
@@ -49,7 +49,7 @@ def without_runs(aligned: Aligned, day_first: bool | None, pinned: pl.Series) ->
 
     hashes, age = map(np.concatenate, zip(*in_tasks(describe, aligned.pieces()), strict=True))
     first = np.arange(len(date), dtype=np.int32)
-    buckets = min(len(date) // LARGE + 1, 64)
+    buckets = min(len(date) // _ROWS_AT_ONCE + 1, 64)
     bucket = (hashes % np.uint64(buckets)).astype(np.uint8)
 
     def find(number: int) -> None:

@@ -41,7 +41,8 @@ def read_additions(source: TableSource, settings: Settings) -> Inputs:
             f"leave out the setting {[*refused, 'method'][0]}."
         )
     choose_method(settings, False)
-    return read_inputs(source, settings)
+    is_sheet_alone = "decisions" in settings and isinstance(source, list | tuple) and not source
+    return read_inputs(None if is_sheet_alone else source, settings)
 
 
 def add_files(
@@ -75,8 +76,8 @@ def add_files(
         archive.store_file(db, archive.with_unused_ids(db, layout), digest, observed, own, given)
 
     reporter.stage("Cleaning")
-    index = build_index(db, before.index if before else None, fresh, saves=True)
-    assert index
+    if (index := build_index(db, before.index if before else None, fresh, saves=True)) is None:
+        raise ErstwhileError("The register holds no records to decide on: add a file first.")
     everything = [*inputs.tables, *inputs.training]
     training = align_as_stated(inputs.training, settings, everything) if inputs.training else None
     if fresh and (known := known_model(training, settings, index.records, reporter)):

@@ -124,9 +124,10 @@ def _rows_of(db: Database, file: File, layout: Layout | None, saves: bool) -> _R
     if found := cache.load_cleaned(db, file.number):
         return _Rows(found[0], [found[0].source], found[1])
     numbers = np.arange(file.records[0], file.records[1] + 1)
-    if layout is None:
+    if is_old := layout is None:  # and so its people may have been erased
         layout, numbers = restored(db, file)
-    cleaned = clean_rows(together([layout]), file.settings.get("day_first"))
+    assert layout
+    cleaned = clean_rows(together([layout]), file.settings.get("day_first"), is_old)
     if saves:
         cache.save_cleaned(db, file.number, cleaned, numbers)
     return _Rows(cleaned, [cleaned.source], numbers)

@@ -253,7 +253,7 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
     """Against a stranger: the likelihood of one person, the odds of a relative, of a namesake."""
     change = scorer.change[situation(scorer, last, record)]
     same, household, relative, namesake, is_other_generation = 1.0, 1.0, 1.0, 1.0, False
-    communal = 1.0
+    communal, is_copy = 1.0, True
     sexes_differ = scorer.sex >= 0 and evidence[scorer.sex].level == levels.DIFFERENT
     for f in range(len(evidence)):
         level = evidence[f].level
@@ -262,6 +262,7 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
         kept, changes = kept_odds(scorer, evidence, f), change[f, evidence[f].context]
         factor = (1 - changes) * kept + changes
         same *= factor
+        is_copy &= level <= levels.BOTH_INITIALS
         communal *= max(factor, 1.0) if scorer.weights[f].is_communal else 1.0
         shares = scorer.weights[f].kin[evidence[f].state]
         if f == scorer.given:
@@ -282,6 +283,9 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
             )
         else:
             household *= shares * kept + 1 - shares
+    if is_copy and min(scorer.given, scorer.year) >= 0:
+        is_twin = evidence[scorer.year].level == evidence[scorer.given].level == levels.EXACT
+        relative *= 0.03 if is_twin else 1.0  # twins are all but never alike in everything
     within = int(scorer.sightings[last].wave == scorer.sightings[record].wave)
     relative *= household * scorer.kin[0, within]
     namesake *= household * scorer.kin[1, within] * is_other_generation
