@@ -203,7 +203,9 @@ def test_decisions_inform_the_model(register, voters):
         lines = register.result().explain("a0", "b0").splitlines()
         return float(next(line for line in lines if line.startswith("family name")).split()[-1])
 
-    given, family = (voters[name].unique(maintain_order=True) for name in ("first_name", "last_name"))
+    given, family = (
+        voters[name].unique(maintain_order=True) for name in ("first_name", "last_name")
+    )
     rows = [
         (f"{side}{i}", year, given[i], family[i + 20 * (side == "b")], "M")
         for side, year in (("a", "2000"), ("b", "2005"))

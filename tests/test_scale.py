@@ -123,13 +123,13 @@ def test_an_input_that_changes_before_the_writing_is_noticed(voters, tmp_path, l
     assert not (tmp_path / "out.parquet").exists()
 
 
-def test_runs_through_snapshots_are_linked_by_their_ends(snapshots, large_from):
+def test_runs_through_snapshots_are_linked_as_one_record(snapshots, large_from):
     whole = erstwhile.link(snapshots.drop("entity_id"))
     large_from(15_000)
     inner = snapshots.filter(observed="2018-06-01")["record_id"][:2]
     decisions = pl.DataFrame({"left_id": inner[0], "right_id": inner[1], "decision": "same"})
     result = erstwhile.link(snapshots, truth="entity_id")
-    assert len(result._job.records) < 0.4 * len(snapshots)
+    assert len(result._job.records) < 0.2 * len(snapshots)
     assert f1(result, snapshots) > f1(whole, snapshots) - 0.001
     assert f"{len(snapshots):,} records" in str(result)
     assert result.people["records"].sum() == len(snapshots)
@@ -140,7 +140,7 @@ def test_runs_through_snapshots_are_linked_by_their_ends(snapshots, large_from):
 
 
 @given(st.lists(st.tuples(st.sampled_from("AB"), st.integers(0, 7)), max_size=14))
-def test_only_rows_within_an_unbroken_run_with_no_rival_are_left_out(rows):
+def test_a_row_stands_for_its_unbroken_run_unless_it_has_a_rival(rows):
     rows = [*rows, *((name, year) for name in "CDEFGH" for year in range(8))]
     frame = pl.DataFrame([(n, 2000 + y) for n, y in rows], ["surname", "year"], orient="row")
     found = without_runs(align(read_tables(frame), {}, {}), None, pl.Series(dtype=pl.String))
@@ -149,8 +149,9 @@ def test_only_rows_within_an_unbroken_run_with_no_rival_are_left_out(rows):
         years = sorted(own for other, own in rows if other == name)
         runs = [[y for _, y in run] for _, run in groupby(enumerate(years), lambda p: p[1] - p[0])]
         run = next(run for run in runs if year in run)
-        is_inner = len(set(years)) == len(years) and run[0] < year < run[-1]
-        assert kept[stand_in] == (name, run[0] if is_inner else year)
+        run = run if len(set(years)) == len(years) else [year]
+        assert kept[stand_in] == (name, run[0])
+        assert found.until.texts()[int(stand_in)] == str(2000 + run[-1])
 
 
 def link(*arguments, code="from erstwhile.cli import main; main()"):

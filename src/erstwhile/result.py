@@ -15,7 +15,7 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
 from erstwhile.methods.default.storage import save_model
 from erstwhile.records.labels import labels
-from erstwhile.records.timeline import observed_dates
+from erstwhile.records.timeline import iso_dates, observed_dates
 from erstwhile.workspace import Workspace
 from erstwhile.write.files import FilePath, Writer, write_all
 from erstwhile.write.histories import events_table, histories_table, one_row_each
@@ -94,10 +94,14 @@ class Result:
 
     @cached_property
     def _timeline(self) -> pl.DataFrame:
-        aligned, rows = self._job.aligned, self._job.records.rows
-        dates = observed_dates(aligned, self._job.settings.get("day_first")).gather(rows)
-        weights = aligned.weights()[rows].astype(np.uint32)
-        return pl.DataFrame({"person_id": spelt(self._ids), "date": dates, "records": weights})
+        aligned, day_first = self._job.aligned, self._job.settings.get("day_first")
+        first = observed_dates(aligned, day_first)
+        seen = {
+            "first_seen": first,
+            "last_seen": iso_dates(aligned.until, day_first) if aligned.until else first,
+            "records": aligned.weights().astype(np.uint32),
+        }
+        return pl.DataFrame(seen)[self._job.records.rows].with_columns(person_id=spelt(self._ids))
 
     @property
     def roles(self) -> dict[str, str]:

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from erstwhile.errors import ErstwhileError
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, in_threads, spans
 from erstwhile.read.limits import MAX_CELL_BYTES, find_overlong_cell
 
 LARGE = 1_000_000
-"""Input of more rows than this stays on disk, and is read so many rows at a time."""
+"""Input of more rows than this stays on disk, and is read a piece at a time."""
 
 
 def is_large(rows: int) -> bool:
@@ -137,14 +137,14 @@ class Table:
         return replace(self, rows=OnDisk([path], self.name))
 
     def spans(self) -> list[slice]:
-        return [slice(at, min(at + LARGE, len(self))) for at in range(0, len(self) or 1, LARGE)]
+        return spans(len(self), LARGE // 2) if is_large(len(self)) else [slice(0, len(self))]
 
     def sample(self) -> pl.DataFrame:
         """All rows of a small table, and evenly spaced rows of a large one."""
         if len(self) <= LARGE:
             return self.read(slice(None))
         step = 4 * len(self) // LARGE
-        return pl.concat(self.read(span).gather_every(step) for span in self.spans())
+        return pl.concat(in_threads(lambda own: self.read(own).gather_every(step), self.spans()))
 
     def row_name(self, index: int) -> str:
         """Where the row `index` is, numbered as a spreadsheet would show it."""

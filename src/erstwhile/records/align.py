@@ -35,6 +35,8 @@ class Aligned:
     stand_in: Array | None = field(default=None, repr=False)
     """Where only some rows are kept: for each input row, the kept row that stands for it."""
     is_kept: Array | None = field(default=None, repr=False)
+    until: Coded | None = field(default=None, repr=False)
+    """For each kept row, the last date that it stands for."""
     edited: pl.DataFrame | None = field(default=None, repr=False)
     """Text to use in place of the tables' own."""
 

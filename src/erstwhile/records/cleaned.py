@@ -13,7 +13,7 @@ from erstwhile.records.coded import Coded
 from erstwhile.records.fields import Column, Feed, Kind, build_columns, coded_columns
 from erstwhile.records.layout import nothing_to_compare
 from erstwhile.records.roles import Role
-from erstwhile.records.timeline import births, observed_years
+from erstwhile.records.timeline import births, coded_years, observed_years
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Cleaned:
     time: Array
     born: Array
     source: Coded
+    until: Array | None = None
+    """The last time of each row that stands for a run."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -33,9 +35,9 @@ def clean_rows(aligned: Aligned, day_first: bool | None, may_be_blank: bool = Fa
     columns = build_columns(aligned, born)
     if not columns and not may_be_blank:
         raise nothing_to_compare(aligned.tables)
-    if Role.SOURCE in aligned.slots():
-        return Cleaned(columns, time, born.year, aligned.coded(Role.SOURCE))
-    return Cleaned(columns, time, born.year, Coded.blank(len(time)))
+    source = aligned.coded(Role.SOURCE) if aligned.slots(Role.SOURCE) else Coded.blank(len(time))
+    until = coded_years(aligned, aligned.until, day_first).numbers() if aligned.until else None
+    return Cleaned(columns, time, born.year, source, until)
 
 
 def chained(parts: Sequence[Cleaned]) -> Cleaned:

@@ -52,6 +52,8 @@ class Records:
     source_names: list[str]
     are_trees: bool
     """Whether each source is a family tree, and so is meant to hold each person once."""
+    until: Array | None
+    """The last time of each record, if any stands for a run through snapshots."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -114,8 +116,20 @@ def arrange(
     thin = (cleaned.time, source, _sexes(columns, count), cleaned.born, fingerprint)
     time, source, sex, born, fingerprint = in_threads(lambda own: own.take(rows), thin)
     codes = Columns(in_tasks(sort, tasks))
+    until = None if cleaned.until is None else cleaned.until.take(rows)
     return Records(
-        fields, vocabulary, codes, rows, time, source, sex, born, fingerprint, names, are_trees
+        fields,
+        vocabulary,
+        codes,
+        rows,
+        time,
+        source,
+        sex,
+        born,
+        fingerprint,
+        names,
+        are_trees,
+        until,
     )
 
 

@@ -1,4 +1,4 @@
-"""Long runs of one row through large snapshots, of which only the two ends need linking."""
+"""Runs of one row through large snapshots, each of which is linked as one record."""
 
 from dataclasses import replace
 
@@ -12,28 +12,29 @@ from erstwhile.records.coded import Coded, ranks
 from erstwhile.records.roles import Role
 from erstwhile.records.timeline import ages, coded_years
 
-_LEAST_SAVING = 0.4
-_MOST_DATES = 1_000
+_LEAST_SAVING = 0.45
+_MOST_DATES = 400
 _ROWS_AT_ONCE = 500_000
 
 
 def without_runs(aligned: Aligned, day_first: bool | None, pinned: pl.Series) -> Aligned:
-    """Leave out each row that is the same at the dates before and after, but for its age.
+    """Leave out each row that repeats one of the date before, but for its age.
 
     Rows that are the same within one date may be different people, so they all stay, as do those
     whose ids are `pinned`.
     """
     if Role.OBSERVED not in aligned.slots():
         return aligned
-    observed = coded_years(aligned, day_first)
-    years = observed.values.to_numpy()
+    observed = aligned.coded(Role.OBSERVED)
+    written, years = observed.values, coded_years(aligned, observed, day_first).values.to_numpy()
     if len(years) > _MOST_DATES:
         return aligned
     date = ranks(years).astype(np.int16).take(observed.index)
+    last_date = observed.index.astype(np.int16)
     del observed
     years = np.unique(years)
     sizes = np.bincount(date, minlength=len(years))
-    if np.minimum(sizes[1:-1], np.minimum(sizes[:-2], sizes[2:])).sum() < _LEAST_SAVING * len(date):
+    if np.minimum(sizes[1:], sizes[:-1]).sum() < _LEAST_SAVING * len(date):
         return aligned
 
     slots = [slot for slot in aligned.slots() if slot not in (Role.OBSERVED, Role.AGE)]
@@ -58,19 +59,23 @@ def without_runs(aligned: Aligned, day_first: bool | None, pinned: pl.Series) ->
         key = hashes[rows] >> np.uint64(10) << np.uint64(10) | date[rows].astype(np.uint64)
         order = np.argsort(key)
         rows = rows[order]
-        _mark_runs(key[order], years.take(date[rows]) - age[rows], age[rows] < 0, rows, first)
+        born = years.take(date[rows]) - age[rows]
+        _mark_runs(key[order], born, age[rows] < 0, rows, first, last_date)
 
     in_threads(find, range(buckets))
     is_kept = first == np.arange(len(first), dtype=np.int32)
     if np.count_nonzero(is_kept) > (1 - _LEAST_SAVING) * len(first):
         return aligned
     stand_in = (np.cumsum(is_kept, dtype=np.int32) - 1).take(first)
-    return replace(aligned, stand_in=stand_in, is_kept=is_kept)
+    until = Coded(last_date[is_kept].astype(np.int32), written)
+    return replace(aligned, stand_in=stand_in, is_kept=is_kept, until=until)
 
 
 @kernel
-def _mark_runs(key: Array, born: Array, is_ageless: Array, rows: Array, first: Array) -> None:
-    """Give each row within a run the run's first row."""
+def _mark_runs(
+    key: Array, born: Array, is_ageless: Array, rows: Array, first: Array, last_date: Array
+) -> None:
+    """Give each row of a run its first row, and that row the last one's date."""
     start = 0
     while start < len(key):
         stop, has_rivals = start + 1, False
@@ -82,6 +87,6 @@ def _mark_runs(key: Array, born: Array, is_ageless: Array, rows: Array, first: A
             is_as_old = is_ageless[i] if is_ageless[head] else abs(born[i] - born[head]) < 1
             if key[i] - key[i - 1] != 1 or not is_as_old:
                 head = i
-            elif i - 1 > head:
-                first[rows[i - 1]] = rows[head]
+            else:
+                first[rows[i]], last_date[rows[head]] = rows[head], last_date[rows[i]]
         start = stop

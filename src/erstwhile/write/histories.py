@@ -32,7 +32,7 @@ _HISTORY = {
 def one_row_each(aligned: Aligned, records: Records, timeline: pl.DataFrame) -> pl.DataFrame:
     """Each person's latest values. An address comes whole from one record, and an age as it is.
 
-    `timeline` has each record's `person_id` and `date`, and how many `records` it stands for.
+    `timeline` has each record's `person_id`, `first_seen`, `last_seen` and count of `records`.
     """
     rows = input_rows(aligned)[records.rows]
     roles = {column: aligned.column_roles.get(column) for column in rows.columns}
@@ -47,7 +47,9 @@ def one_row_each(aligned: Aligned, records: Records, timeline: pl.DataFrame) -> 
 
     kept = [column for column in rows.columns if roles[column] != Role.RECORD_ID]
     spans = timeline.group_by("person_id", maintain_order=True).agg(
-        pl.col("records").sum(), first_seen=pl.col("date").min(), last_seen=pl.col("date").max()
+        pl.col("records").sum(),
+        first_seen=pl.col("first_seen").min(),
+        last_seen=pl.col("last_seen").max(),
     )
     spans = spans.rename(lambda name: unused_name(name, kept))
     person = timeline["person_id"].alias(unused_name("person", rows.columns))
@@ -104,8 +106,8 @@ def _runs(seen: pl.DataFrame) -> pl.DataFrame:
         .group_by("run", maintain_order=True)
         .agg(
             pl.col("person_id", "value").last(),
-            first_seen=pl.col("date").min(),
-            last_seen=pl.col("date").max(),
+            first_seen=pl.col("first_seen").min(),
+            last_seen=pl.col("last_seen").max(),
             records=pl.col("records").sum(),
         )
     )

@@ -11,7 +11,7 @@ from erstwhile.kernels import Array
 from erstwhile.methods.default.expect import Counts, Expectation, Steps, expected_counts, step_odds
 from erstwhile.methods.default.model import GAPS
 from erstwhile.methods.default.score import Scorer
-from erstwhile.methods.default.turnover import SELDOM, Waves
+from erstwhile.methods.default.turnover import SELDOM, Waves, exposure_of
 
 _LEAST_KEPT = 0.1
 _USUAL_LINKS = 0.15
@@ -36,19 +36,18 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     def by_wave(weights: Array) -> Array:
         return np.bincount(own_wave, weights.take(chosen), len(waves)) + 1e-9
 
-    sizes, scale = by_wave(is_chosen), waves.scale(is_chosen)
     as_if, decoys = _across_waves(scorer, steps, links), steps.where(np.flatnonzero(within))
     odds = step_odds(as_if, decoys)
     ends, starts = (1 - np.minimum(np.bincount(side, links, len(wave)), 1) for side in steps[:2])
     linking = odds[:, 0] * starts[decoys.record] * np.where(is_chosen, ends, 1)[decoys.last]
     # Whether a record outside the sample goes on is not known, so it is taken to be typical.
-    is_free = np.where(is_chosen, 1, (by_wave(ends) / sizes)[wave])[decoys.last]
+    is_free = np.where(is_chosen, 1, (by_wave(ends) / by_wave(is_chosen))[wave])[decoys.last]
     false, doubted = is_free * linking / (1 + linking), links * (1 - links)
 
     met = expected_counts(as_if, decoys, odds, false, is_chosen)
     foreseen = expected_counts(scorer, steps, found.odds, doubted, is_chosen)
-    across = np.triu(np.outer(by_wave(found.is_first) * scale, sizes), 1).sum()
-    pairs_ratio = across / (sizes * scale @ sizes / 2)
+    within_pairs = np.trace(exposure_of(waves, is_chosen, is_chosen, is_chosen))
+    pairs_ratio = _across(exposure_of(waves, is_chosen, found.is_first, is_chosen)) / within_pairs
 
     def kept(seen: Array, met: Array, foreseen: Array) -> Array:
         share: Array = (seen - pairs_ratio * met + _BENEFIT) / (seen - foreseen + _BENEFIT)
@@ -60,11 +59,15 @@ def discount_decoys(scorer: Scorer, waves: Waves, found: Expectation) -> tuple[C
     )
     # That errs on the side of caution. The estimate of error should not, so it leaves out true
     # repeats, and scales by the pairs that are free to link.
-    exposure = np.outer(by_wave(ends) * scale, by_wave(starts))
-    free_ratio = np.triu(exposure * scorer.rate, 1).sum() / (np.trace(exposure * as_if.rate) / 2)
+    exposure = exposure_of(waves, is_chosen, ends, starts)
+    free_ratio = _across(exposure * scorer.rate) / np.trace(exposure * as_if.rate)
     false_links = free_ratio * (false * (1 - chances[within]))[is_chosen[decoys.record]].sum()
     counted = is_chosen[steps.record]
     return corrected, max(false_links - doubted[counted].sum(), 0) / (links[counted].sum() + 1)
+
+
+def _across(by_waves: Array) -> float:
+    return float(by_waves.sum() - np.trace(by_waves))
 
 
 def _across_waves(scorer: Scorer, steps: Steps, links: Array) -> Scorer:
@@ -74,8 +77,8 @@ def _across_waves(scorer: Scorer, steps: Steps, links: Array) -> Scorer:
     links = links[likely]
     rate = scorer.rate.copy()
     np.fill_diagonal(
-        rate, np.exp(np.average(np.log(rate[before["wave"], after["wave"]]), weights=links))
+        rate, np.exp(np.average(np.log(rate[before["last_wave"], after["wave"]]), weights=links))
     )
-    gap = np.average(np.nan_to_num(after["time"] - before["time"]), weights=links)
+    gap = np.average(np.nan_to_num(after["time"] - before["until"]), weights=links)
     change = scorer.change[:, [np.abs(GAPS - gap).argmin()] * len(GAPS)]
     return scorer._replace(rate=rate, change=np.ascontiguousarray(change))

@@ -187,7 +187,7 @@ def _count(
         # Rivals for one person do not make a near-certain match a relative instead.
         apart = min(1 - chances[i], 1 / (1 + odds[i, 0])) / (1 + odds[i, 1] + odds[i, 2])
         same, relative = chances[i], apart * odds[i, 1]
-        within = int(scorer.sightings[last].wave == scorer.sightings[record].wave)
+        within = int(score.leaving(scorer, last, record) == scorer.sightings[record].wave)
         counts.kin_pairs[0, within] += relative
         counts.kin_pairs[1, within] += apart * odds[i, 2]
         if max(same, relative) < 1e-3:

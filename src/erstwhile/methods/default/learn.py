@@ -118,6 +118,8 @@ class Learner:
         fit_memory(self.model, data.cells["code"], seen["time"], people)
         scorer = self.scorer(seen)
         steps = expect.find_steps(data, scorer, sample.pairs, people, sample.is_chosen)
+        if self.records.until is not None:
+            steps = steps.where(np.flatnonzero(waves.leaving(steps.last, steps.record) >= 0))
         is_first = (people == np.arange(len(people))) & sample.is_chosen
         known = verdicts(Pairs(steps.last, steps.record)) if verdicts else None
         for _ in range(rounds):

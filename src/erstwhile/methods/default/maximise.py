@@ -10,6 +10,7 @@ from erstwhile.methods.default.priors import PRIORS
 from erstwhile.methods.default.turnover import (
     Turnover,
     Waves,
+    exposure_of,
     fit_rates,
     fit_strata,
     prior_turnover,
@@ -115,25 +116,20 @@ def _fit_hazard(
 
 def fit_turnover(waves: Waves, found: Expectation) -> Turnover:
     steps, chances, is_chosen = found.steps, found.chances, found.is_chosen
-    rows, wave = np.flatnonzero(is_chosen), waves.of_record
-    chosen = waves.among(rows)
     has_next, has_last = (
-        np.minimum(np.bincount(ends, chances, len(is_chosen))[rows], 1)
-        for ends in (steps.last, steps.record)
+        np.minimum(np.bincount(ends, chances, len(is_chosen)), 1) for ends in steps[:2]
     )
-    cell = wave[steps.last] * len(waves) + wave[steps.record]
+    cell = waves.leaving(steps.last, steps.record) * len(waves) + waves.of_record[steps.record]
     links = np.bincount(cell, chances * is_chosen[steps.record], len(waves) ** 2)
-    ends, starts = (
-        np.bincount(chosen.of_record, 1 - has, len(waves)) for has in (has_next, has_last)
-    )
-    scale = waves.scale(is_chosen)
-    rate = fit_rates(waves, links.reshape(len(waves), -1), (ends + 1) * scale, starts + 1)
-    firsts = found.is_first[rows] * scale[chosen.of_record]
+    free = exposure_of(waves, is_chosen, 1 - has_next, 1 - has_last)
+    rate = fit_rates(waves, links.reshape(len(waves), -1), free)
 
-    # The pairs whose later record is chosen, and whose earlier one begins a person.
-    sizes = waves.sizes
-    earlier = np.array([np.cumsum(sizes) - sizes, sizes / 2])
-    pairs = earlier @ (sizes / scale) * firsts.sum() / sizes.sum()
+    pairs = exposure_of(waves, is_chosen, found.is_first, is_chosen)
+    pairs = np.array([pairs.sum() - np.trace(pairs), np.trace(pairs)])
     prior = prior_turnover(waves).kin
     kin = (found.counts.kin_pairs + _PRIOR_CHANGES) / (pairs + _PRIOR_CHANGES / prior)
-    return Turnover(rate, *fit_strata(chosen, has_next, has_last, firsts), kin)
+    rows = np.flatnonzero(is_chosen)
+    firsts = found.is_first[rows] * waves.scale(is_chosen)[waves.of_record[rows]]
+    return Turnover(
+        rate, *fit_strata(waves.among(rows), has_next[rows], has_last[rows], firsts), kin
+    )

@@ -28,7 +28,9 @@ _COMMUNAL = (Kind.FAMILY, Kind.REGION, Kind.POSTCODE, Kind.STREET, Kind.UNIT, Ki
 SIGHTING = np.dtype(
     [
         ("time", np.float32),
+        ("until", np.float32),
         ("wave", np.int16),
+        ("last_wave", np.int16),
         ("stratum", np.int8),
         ("source", np.int8),
         ("support", np.int8),
@@ -71,6 +73,7 @@ class Scorer(NamedTuple):
     weights: Array
     change: Array
     """`change[support, gap, field, context]`"""
+    beside: Array
     rate: Array
     strata: Array
     """`stay` and `arrive`."""
@@ -109,6 +112,11 @@ def sightings(records: Records, waves: Waves) -> Array:
     table = np.zeros(len(records), SIGHTING)
     table["time"], table["wave"], table["stratum"] = records.time, waves.of_record, waves.stratum
     table["source"] = waves.source[waves.of_record]
+    table["last_wave"], table["until"] = waves.last_of_record, records.time
+    if records.until is not None:
+        table["until"] = np.where(
+            waves.last_of_record > waves.of_record, records.until, records.time
+        )
     table["support"] = support_of(records)
     return table
 
@@ -132,6 +140,7 @@ def build_scorer(
         seen,
         weights,
         np.ascontiguousarray(change.transpose(2, 3, 0, 1)),
+        waves.beside(),
         turnover.rate,
         np.stack([turnover.stay, turnover.arrive]),
         turnover.kin,
@@ -154,10 +163,19 @@ def _states(kind: Kind) -> Array:
 def situation(scorer: Scorer, last: int, record: int) -> tuple[int, int]:
     """The support and the gap that a step's chances of change depend on."""
     before, now = scorer.sightings[last], scorer.sightings[record]
-    gap = now.time - before.time
+    gap = now.time - before.until
+    gap = 0.0 if gap < 0 else gap
     if np.isnan(gap):
         gap = 0.0 if before.wave == now.wave else _UNKNOWN_GAP
     return now.support, _GAP_INDEX[min(int(gap * _GAP_STEPS), len(_GAP_INDEX) - 1)]
+
+
+@inline
+def leaving(scorer: Scorer, last: int, record: int) -> int:
+    """The wave in which `last` was last seen, up to that of `record`."""
+    before, now = scorer.sightings[last], scorer.sightings[record]
+    is_over = before.last_wave <= now.wave
+    return int(before.last_wave if is_over else scorer.beside[now.wave, before.source])
 
 
 @inline
@@ -286,7 +304,7 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
     if is_copy and min(scorer.given, scorer.year) >= 0:
         is_twin = evidence[scorer.year].level == evidence[scorer.given].level == levels.EXACT
         relative *= 0.03 if is_twin else 1.0  # twins are all but never alike in everything
-    within = int(scorer.sightings[last].wave == scorer.sightings[record].wave)
+    within = int(leaving(scorer, last, record) == scorer.sightings[record].wave)
     relative *= household * scorer.kin[0, within]
     namesake *= household * scorer.kin[1, within] * is_other_generation
     if scorer.given < 0 or evidence[scorer.given].level == levels.UNKNOWN:
@@ -299,10 +317,9 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
 @inline
 def prior_odds(scorer: Scorer, last: int, record: int) -> float:
     before, now = scorer.sightings[last], scorer.sightings[record]
-    stay = scorer.strata[0, before.wave, before.stratum]
-    return float(
-        scorer.rate[before.wave, now.wave] * stay * scorer.strata[1, now.wave, now.stratum]
-    )
+    wave = leaving(scorer, last, record)
+    stay = scorer.strata[0, wave, before.stratum]
+    return float(scorer.rate[wave, now.wave] * stay * scorer.strata[1, now.wave, now.stratum])
 
 
 @inline
@@ -314,9 +331,9 @@ def history_odds(scorer: Scorer, history: Array, record: int) -> float:
         before = scorer.sightings[history[i]]
         alike += before.wave == now.wave or scorer.are_events
         if before.source == now.source != last.source:
-            factor = min(
-                factor, scorer.rate[before.wave, now.wave] / scorer.rate[last.wave, now.wave]
-            )
+            rates = scorer.rate[:, now.wave]
+            own, other = leaving(scorer, history[i], record), leaving(scorer, history[-1], record)
+            factor = min(factor, rates[own] / rates[other])
     # Records of one wave have no order, so the kth could have taken any of k places. Among
     # events, likewise, whoever has had many will have more.
     return factor * max(alike / 2, 1.0)

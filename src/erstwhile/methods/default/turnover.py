@@ -29,6 +29,8 @@ class Waves:
     period: Array
     sizes: Array
     of_record: Array
+    last_of_record: Array
+    """Later, for a record that stands for a run through snapshots."""
     stratum: Array
     """Each record's sex and birth cohort."""
     are_periods: bool
@@ -45,7 +47,21 @@ class Waves:
         return (self.sizes + self.sizes.sum() / chosen.sum()) / (chosen + 1)
 
     def among(self, rows: Array) -> "Waves":
-        return replace(self, of_record=self.of_record[rows], stratum=self.stratum[rows])
+        first, last = self.of_record[rows], self.last_of_record[rows]
+        return replace(self, of_record=first, last_of_record=last, stratum=self.stratum[rows])
+
+    def beside(self) -> Array:
+        """For each wave, that of each source in the same period, or else the wave itself."""
+        beside = np.repeat(np.arange(len(self), dtype=np.int16)[:, None], _MOST_SOURCES, axis=1)
+        own, other = np.nonzero(self.period[:, None] == self.period)
+        beside[own, self.source[other]] = other
+        return beside
+
+    def leaving(self, last: Array, record: Array) -> Array:
+        """The wave from which a step starts. It is -1 within a run, which teaches nothing."""
+        first, end, now = self.of_record[last], self.last_of_record[last], self.of_record[record]
+        is_past = self.period[end] < self.period[now]
+        return np.where(is_past, end, np.where(self.period[first] == self.period[now], first, -1))
 
 
 @dataclass(frozen=True)
@@ -62,20 +78,24 @@ class Turnover:
 
 
 def find_waves(records: Records) -> Waves:
-    period = ranks(records.time)
-    are_periods = bool(period[-1] >= max(40, min(_MOST_DATES, len(records) // 200)))
-    period = _bands(records.time, _PERIODS).astype(np.int32) if are_periods else period
+    count, times = len(records), records.time
+    if records.until is not None:
+        # A removed row that stays in later snapshots says nothing of its person's life then.
+        times = np.append(times, np.where(records.is_removed(), times, records.until))
+    period = ranks(times)
+    are_periods = bool(period.max() >= max(40, min(_MOST_DATES, count // 200)))
+    period = _bands(times, _PERIODS).astype(np.int32) if are_periods else period
     sources = len(records.source_names) if len(records.source_names) <= _MOST_SOURCES else 1
-    wave = period * sources + records.source % sources
-    sizes = np.bincount(wave)
-    used, number = np.flatnonzero(sizes), np.cumsum(sizes > 0, dtype=np.int32) - 1
-    stratum = _bands(np.floor(records.born), _COHORTS) * len(SEXES) + records.sex
+    wave = period.reshape(-1, count) * sources + records.source % sources
+    is_used = np.bincount(wave.ravel()) > 0
+    used, wave = np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1).take(wave)
     return Waves(
         used % sources,
         used // sources,
-        sizes[used] * 1.0,
-        number[wave],
-        stratum,
+        np.bincount(wave[0], minlength=len(used)) * 1.0,
+        wave[0],
+        wave[-1],
+        _bands(np.floor(records.born), _COHORTS) * len(SEXES) + records.sex,
         are_periods,
         records.are_trees,
     )
@@ -106,12 +126,26 @@ def prior_turnover(waves: Waves) -> Turnover:
     return Turnover(rate, ones, ones, odds * np.array([[1, 1], [0.03, 0.03]]))
 
 
-def fit_rates(waves: Waves, links: Array, ends: Array, starts: Array) -> Array:
-    """A Poisson regression of the links between waves on those who end and start in them."""
+def exposure_of(waves: Waves, is_chosen: Array, ends: Array, starts: Array) -> Array:
+    """How many pairs could link one wave to another, where the later record is chosen.
+
+    `ends` and `starts` are each record's weight as the earlier and the later of a pair.
+    """
+    rows = np.flatnonzero(is_chosen)
+    first, last = waves.of_record[rows], waves.last_of_record[rows]
+    scale = waves.scale(is_chosen)
+    ends = ends.take(rows) * scale[first]
+    begun, ended = (np.bincount(own, ends, len(waves)) + scale for own in (first, last))
+    steps = waves.period - waves.period[:, None]
+    earlier = np.where(steps == 0, begun[:, None] / 2, ended[:, None] * (steps > 0))
+    return earlier * (np.bincount(first, starts.take(rows), len(waves)) + 1)
+
+
+def fit_rates(waves: Waves, links: Array, exposure: Array) -> Array:
+    """A Poisson regression of the links between waves on their exposure."""
     earlier, later = np.indices(links.shape)
     within = earlier == later
     steps = waves.period[later] - waves.period[earlier]
-    exposure = np.outer(ends, starts) * np.where(steps == 0, 0.5, steps > 0)
     sources = waves.source[earlier] * _MOST_SOURCES + waves.source[later]
     # Each factor is a grouping of the cells, with the number of links that its prior is worth.
     factors = [
@@ -159,9 +193,9 @@ def fit_strata(
     waves: Waves, has_next: Array, has_last: Array, first_weight: Array
 ) -> tuple[Array, Array]:
     """`stay` and `arrive`: which sexes and cohorts tend to be seen again, and which to be new."""
-    cell = waves.of_record * STRATA + waves.stratum
 
-    def total(weights: Array) -> Array:
+    def total(weights: Array, wave: Array = waves.of_record) -> Array:
+        cell = wave * STRATA + waves.stratum
         return np.bincount(cell, weights, len(waves) * STRATA).reshape(len(waves), STRATA) + 1e-9
 
     def relative(seen: Array, shares: Array) -> Array:
@@ -170,4 +204,5 @@ def fit_strata(
 
     arrive = 1 / relative(total(1 - has_last), total(first_weight).sum(axis=0))
     arrive[:, _COHORTS * len(SEXES) :] = 1
-    return relative(total(has_next), total(1 - has_next)), arrive
+    last = waves.last_of_record
+    return relative(total(has_next, last), total(1 - has_next, last)), arrive
