@@ -15,7 +15,9 @@ def search(columns, largest, is_active=True):
     marked = 2 * np.arange(len(columns)) + is_active
     kept = [keep(column.astype(np.int32)) for column in (*columns.T, *unused, marked)]
     everything = Search(largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool))
-    (found,) = search_blocks(Keys(kept, len(columns), columns.shape[1], 4), everything, np.asarray)
+    (found,), _ = search_blocks(
+        Keys(kept, len(columns), columns.shape[1], 4), everything, np.asarray
+    )
     return [tuple(pair) for pair in found[:, :2].tolist()]
 
 

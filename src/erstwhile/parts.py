@@ -132,8 +132,11 @@ class Selection(NamedTuple):
     rows: Kept[Array] | None = None
     """None if the columns hold no others."""
 
-    def table(self) -> Array:
-        """`table[row, column]`, with the bits of every column under the type of the first."""
+    def table(self, places: Array | None = None) -> Array:
+        """`table[row, column]`, with the bits of every column under the type of the first.
+
+        `places` says where each row goes, if not in order.
+        """
         columns, rows = [column() for column in self.columns], self.rows and self.rows()
         count = len(columns[0] if rows is None else rows)
         table = np.empty((count, len(columns)), columns[0].dtype)
@@ -145,7 +148,7 @@ class Selection(NamedTuple):
                     line[:] = column.view(table.dtype)[part]
                 else:
                     column.view(table.dtype).take(rows[part], out=line, mode="wrap")
-            table[part] = block.T
+            table[part if places is None else places[part]] = block.T
 
         in_threads(fill, spans(count, _ROWS_AT_ONCE))
         return table

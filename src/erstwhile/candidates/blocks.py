@@ -30,6 +30,9 @@ PATTERNS = DEEPEST * DEPTH_UNIT
 to make its block small, which shows how common its values are."""
 _ENTRIES_A_TASK = 20_000
 _NEIGHBOURS = 2
+_SPLITTING = 2
+"""Putting an entry into a block costs about as much as meeting so many pairs."""
+_NO_EFFORT = np.zeros(1 << MOST_KEYS, np.int64)
 _MISSING_PART = np.array(
     [min((n.bit_count() + 1) // 2, 3) << MOST_KEYS for n in range(1 << MOST_KEYS)], np.uint16
 )
@@ -42,6 +45,7 @@ class _Space(NamedTuple):
     counts: Array
     marks: Array
     """For each entry, a bit for each key that it has, and a bit for each that it lacks."""
+    effort: Array
 
 
 class Search(NamedTuple):
@@ -56,8 +60,13 @@ class Search(NamedTuple):
     all_active: bool = False
 
 
-def search_blocks(keys: Keys, search: Search, finish: Callable[[Array], Outcome]) -> list[Outcome]:
-    """Pairs with an active record, as rows of (earlier, later, pattern): each part `finish`ed."""
+def search_blocks(
+    keys: Keys, search: Search, finish: Callable[[Array], Outcome]
+) -> tuple[list[Outcome], Array]:
+    """Pairs with an active record, as rows of (earlier, later, pattern): each part `finish`ed.
+
+    Also gives the effort spent on each path, in pairs met.
+    """
     roots = [root for root in range(keys.roots) if search.paths[1 << root]]
     parts, columns, size = parts_for(keys.entries), keys.columns, keys.size
 
@@ -74,9 +83,14 @@ def search_blocks(keys: Keys, search: Search, finish: Callable[[Array], Outcome]
         shares = [([root], share) for root, own in by_root for share in own]
         selections = select(columns, [share for _, share in shares])
         tasks = [(own, each) for (own, _), each in zip(shares, selections, strict=True)]
-    found = in_tasks(lambda task: finish(_search_part(*task, size, search)), tasks)
+
+    def run(task: tuple[list[int], Selection]) -> tuple[Outcome, Array]:
+        rows, effort = _search_part(*task, size, search)
+        return finish(rows), effort
+
+    found = in_tasks(run, tasks)
     discard_selected(selection for _, selection in tasks if selection.columns is not columns)
-    return found
+    return [part for part, _ in found], sum((effort for _, effort in found), _NO_EFFORT)
 
 
 def _entries(key: Array, marked: Array, size: int, search: Search) -> Array:
@@ -88,7 +102,9 @@ def _entries(key: Array, marked: Array, size: int, search: Search) -> Array:
     return np.flatnonzero(is_searched.take(key))
 
 
-def _search_part(roots: list[int], selection: Selection, size: int, search: Search) -> Array:
+def _search_part(
+    roots: list[int], selection: Selection, size: int, search: Search
+) -> tuple[Array, Array]:
     table = selection.table()
 
     def column(key: int) -> Array:
@@ -105,7 +121,7 @@ def _search_part(roots: list[int], selection: Selection, size: int, search: Sear
 
     spare: list[Array] = []  # counts, which a search leaves as zeros
 
-    def run(task: tuple[int, Array]) -> Array:
+    def run(task: tuple[int, Array]) -> tuple[Array, Array]:
         root, entries = task
         room = len(entries) * (DEEPEST * MOST_KEYS + 1)
         try:
@@ -113,17 +129,25 @@ def _search_part(roots: list[int], selection: Selection, size: int, search: Sear
         except IndexError:
             counts = np.zeros(size, np.int32)
         marks = np.empty((len(entries), 2), np.uint16)
-        space = _Space(np.empty(room, np.int32), np.empty((room, 4), np.int32), counts, marks)
+        space = _Space(
+            np.empty(room, np.int32),
+            np.empty((room, 4), np.int32),
+            counts,
+            marks,
+            _NO_EFFORT.copy(),
+        )
         values, found = table.take(entries, axis=0), len(entries) * search.largest
         while True:
-            pairs = np.empty((found, 3), np.int32)
+            pairs, space.effort[:] = np.empty((found, 3), np.int32), 0
             found = _search(values, root, search, space, pairs)
             if found <= len(pairs):
                 spare.append(counts)
-                return pairs[:found].copy()
+                return pairs[:found].copy(), space.effort
 
     tasks = [task for part in in_threads(partition, roots) for task in part]
-    return np.concatenate([np.zeros((0, 3), np.int32), *in_threads(run, tasks)])
+    found = in_threads(run, tasks)
+    rows = np.concatenate([np.zeros((0, 3), np.int32), *(rows for rows, _ in found)])
+    return rows, sum((effort for _, effort in found), _NO_EFFORT)
 
 
 @kernel
@@ -166,7 +190,8 @@ def _search(values: Array, root: int, search: Search, space: _Space, pairs: Arra
             if waiting == first:
                 reach = max(reach, _NEIGHBOURS)
         earlier_keys = (1 << last) - 1 & ~path
-        for i in range(start, stop):
+        for i in range(start, stop if reach else start):
+            space.effort[path] += min(reach, stop - i - 1)
             for j in range(i + 1, min(i + 1 + reach, stop)):
                 pattern = _pattern(values, marks, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
                 if pattern & earlier_keys == 0 and wanted[pattern]:
@@ -191,7 +216,8 @@ def _split(
     values: Array, start: int, stop: int, key: int, path: int, top: int, space: _Space, waiting: int
 ) -> int:
     """Stack the blocks of two or more that `key` makes of `members[start:stop]`, from `top` on."""
-    members, blocks, counts, _ = space
+    members, blocks, counts, _, effort = space
+    effort[path | 1 << key] += _SPLITTING * (stop - start)
     for member in members[start:stop]:
         if values[member, key] >= 0:
             counts[values[member, key]] += 1

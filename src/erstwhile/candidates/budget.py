@@ -130,7 +130,9 @@ def find_candidates(
     budget = max(4 * count, min(20 * count, 2_000_000))
     stride = count // (_PILOT_RECORDS if all_active else _PILOT_RECORDS // 2) + 1
     every_pattern, every_path = np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool)
-    pilot = search_blocks(keys, Search(largest, every_pattern, every_path, stride, True), _Found.of)
+    pilot, effort = search_blocks(
+        keys, Search(largest, every_pattern, every_path, stride, True), _Found.of
+    )
     seen = np.sum([part.seen for part in pilot], axis=0) * stride
     hits, trials = _try_patterns(pilot, judge)
     yields = (hits + _HOPE) / (trials + 1)
@@ -147,9 +149,11 @@ def find_candidates(
     if stride == 1:
         found = [finish(_thinned(part.rows(), wanted)) for part in pilot]
     else:
-        profit = seen * (wanted * hits / np.maximum(trials, 1) - _SEARCH_COST)
-        search = Search(largest, wanted, _paying_paths(profit[:-1]), 1, all_active)
-        found = search_blocks(keys, search, finish)
+        matches = seen * wanted * hits / np.maximum(trials, 1)
+        search = Search(
+            largest, wanted, _paying_paths(matches[:-1], stride * effort), 1, all_active
+        )
+        found, _ = search_blocks(keys, search, finish)
     found.append(_Found.of(np.insert(np.stack(repeats.pairs(), axis=1), 2, _REPEAT, axis=1)))
     is_sure = hits > _SURE * (trials + 0.1)
     is_sure[_REPEAT] = True
@@ -157,13 +161,14 @@ def find_candidates(
     return Candidates(found, is_sure)
 
 
-def _paying_paths(profit: Array) -> Array:
-    """Marks each path of keys if the patterns that start with it are worth the search."""
-    patterns = np.flatnonzero(profit)
-    left, profit = patterns % (1 << MOST_KEYS), profit[patterns]
-    path, total = np.zeros_like(left), np.zeros(1 << MOST_KEYS)
+def _paying_paths(matches: Array, effort: Array) -> Array:
+    """Marks each path of keys that repays its effort, with the best that go on from it."""
+    patterns = np.flatnonzero(matches)
+    left, path = patterns % (1 << MOST_KEYS), np.zeros_like(patterns)
     for depth in range(DEEPEST):
         key = (left & -left) * (depth <= patterns // DEPTH_UNIT)
         path, left = path | key, left ^ key
-        total += np.bincount(path, profit * (key > 0), len(total))
-    return total >= 0
+    profit = np.bincount(path, matches[patterns], len(effort)) - _SEARCH_COST * effort
+    for last in reversed(range(MOST_KEYS)):  # the paths that end in a key go on from lower keys
+        profit[: 1 << last] += np.maximum(profit[1 << last : 2 << last], 0)
+    return profit > 0

@@ -38,7 +38,7 @@ def comparable(records: Records) -> Comparable:
     """All records laid out for comparing, with no shares."""
     nothing = Held(np.zeros(len(records), np.float32))
     columns = [column for codes in records.codes.kept for column in (codes, nothing, nothing)]
-    return with_cells(no_records(records), Selection(columns))
+    return with_cells(no_records(records), Selection(columns).table())
 
 
 def no_records(records: Records) -> Comparable:
@@ -52,9 +52,9 @@ def no_records(records: Records) -> Comparable:
     return Comparable(cells, comparators, records.vocabulary, *map(records.find, kinds))
 
 
-def with_cells(data: Comparable, selection: Selection) -> Comparable:
-    """The `selection` has the three columns of a `CELL` for each field in turn."""
-    cells = selection.table().view(CELL)
+def with_cells(data: Comparable, table: Array) -> Comparable:
+    """The `table` has the three columns of a `CELL` for each field in turn."""
+    cells = table.view(CELL)
     for f in np.flatnonzero(data.comparators == _SUFFIX):
         suffixes = cells["code"][:, f]
         suffixes[suffixes < 0] = _NO_SUFFIX

@@ -53,11 +53,13 @@ class Constraints(NamedTuple):
         return distinct_pairs(np.minimum(a, b), np.maximum(a, b))
 
     def among(self, rows: Array) -> "Constraints":
-        """For those records alone, which are in order."""
+        """For those records alone, numbered in that order. One person's must keep their own."""
+        place = np.full(len(self.together), -1, np.int32)
+        place[rows] = np.arange(len(rows), dtype=np.int32)
         decided = self.decided()
-        decided = decided.where(np.isin(decided.earlier, rows) & np.isin(decided.later, rows))
+        decided = decided.where(np.minimum(*decided.among(place)) >= 0)
         is_same = self.together[decided.earlier] == self.together[decided.later]
-        ends = np.searchsorted(rows, np.stack(decided, axis=1))
+        ends = np.stack(decided.among(place), axis=1)
         return constrain(len(rows), ends[is_same], ends[~is_same], self.exclusive[rows])
 
     def _owners(self) -> Array:

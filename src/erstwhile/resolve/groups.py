@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from erstwhile.candidates.pairs import Pairs, joined, pairs_within, renumbered, touched
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, stable_order
 from erstwhile.methods.default.learn import Learner, View
 from erstwhile.methods.default.reasons import give_reasons
 from erstwhile.methods.default.survivors import best_of, weigh_pairs
@@ -99,12 +99,12 @@ class Resolver:
             (keep(constraints.among(own())) for own in row_sets),
             strict=True,
         )
-        found = in_tasks(partial(_resolve, count, self.threshold, self.bonus, self.rule), tasks)
+        found = in_tasks(partial(_resolve, self.threshold, self.bonus, self.rule, groups), tasks)
         person, score = np.arange(count, dtype=np.int32), np.full(count, np.nan)
         false_pairs = np.zeros(count, np.float32)
-        for own, view, (decided, _) in zip(row_sets, views, found, strict=True):
-            rows = own()
-            person[rows], score[rows], false_pairs[rows] = decided()
+        for view, (decided, _) in zip(views, found, strict=True):
+            rows, *values = decided()
+            person[rows], score[rows], false_pairs[rows] = values
             view.close()
         return Linkage(
             person,
@@ -123,16 +123,21 @@ def _joined(parts: Sequence[Weighed]) -> Weighed:
 
 
 def _resolve(
-    count: int,
     threshold: float,
     bonus: float,
     rule: Rule | None,
+    groups: Kept[Array],
     task: tuple[Kept[Array], Sequence[Kept[Weighed]], View, Kept[Constraints]],
-) -> tuple[Kept[tuple[Array, Array, Array]], Kept[tuple[Pairs, Array]]]:
-    rows, live, constraints = task[0](), _joined([part() for part in task[1]]), task[3]()
-    is_used = np.zeros(count, bool)
-    is_used[rows] = True
-    (data, scorer), pairs = task[2].open(), renumbered(live.pairs, is_used)
+) -> tuple[Kept[tuple[Array, ...]], Kept[tuple[Pairs, Array]]]:
+    # Each group's records are put side by side, where the processor's cache can hold them.
+    ascending, group = task[0](), groups()
+    order = stable_order(group.take(ascending))
+    rows, place = ascending.take(order), np.empty(len(group), np.int32)
+    place[rows] = np.arange(len(rows), dtype=np.int32)
+    live = _joined([part() for part in task[1]])
+    live = live.where(stable_order(place.take(live.pairs.later)))
+    pairs, places = live.pairs.among(place), place.take(ascending)
+    (data, scorer), constraints = task[2].open(places), task[3]().among(order)
     while True:
         division = divide_into_people(data, scorer, pairs, live.weight, constraints, bonus)
         if not rule:
@@ -144,6 +149,6 @@ def _resolve(
             break
         constraints = constraints.keeping_apart(broken)
     person, score, false_pairs = decide(division, threshold)
-    return keep((rows[person], score, false_pairs)), keep(
+    return keep((rows, rows[person], score, false_pairs)), keep(
         (live.pairs, pair_scores(division, pairs))
     )

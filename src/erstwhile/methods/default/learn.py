@@ -31,9 +31,10 @@ class View(NamedTuple):
     cells: Selection
     seen: Selection
 
-    def open(self) -> tuple[Comparable, Scorer]:
+    def open(self, places: Array | None = None) -> tuple[Comparable, Scorer]:
         data, scorer = self.rules()
-        return with_cells(data, self.cells), scorer._replace(sightings=self.seen.table().ravel())
+        seen = self.seen.table(places).ravel()
+        return with_cells(data, self.cells.table(places)), scorer._replace(sightings=seen)
 
     def close(self) -> None:
         discard_selected([self.cells, self.seen])
