@@ -14,7 +14,7 @@ from numba.core.dispatcher import Dispatcher
 
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Outcome, Task, using_threads
-from erstwhile.parts import DiskEngine, Kept, discard, keep, using
+from erstwhile.parts import DiskEngine, Kept, Value, discard, keep, using
 
 try:
     import ray
@@ -30,6 +30,9 @@ _LEAST_ROOM = 1_000
 
 
 class ClusterEngine(DiskEngine):
+    def share(self, value: Value) -> Kept[Value]:
+        return self.keep(value)
+
     def run(self, work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
         """A task keeps nothing but files, so one whose worker dies is simply run again."""
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_run_task)

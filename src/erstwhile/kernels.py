@@ -25,6 +25,8 @@ Outcome = TypeVar("Outcome")
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
+_FEW = 10_000
+
 # Kernels never allocate: callers pass the buffers. That lets Numba drop reference counting,
 # whose atomic updates would otherwise make threads wait on each other.
 _OPTIONS: dict[str, Any] = {
@@ -129,3 +131,37 @@ def spans(count: int, size: int) -> list[slice]:
 def stable_order(keys: Array) -> Array:
     """A stable argsort of 32-bit keys, several times as fast as NumPy's own."""
     return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))).astype(np.int32)
+
+
+def taken(values: Array, index: Array) -> Array:
+    """`values.take(index)` for 32-bit numbers, twice as fast on large arrays."""
+    if len(index) < _FEW or values.itemsize != 4 or index.dtype != np.int32:
+        return values.take(index)
+    found = np.empty(len(index), values.dtype)
+    _take(
+        *(np.require(own.view(np.int32), requirements=["C", "W"]) for own in (values, index, found))
+    )
+    return found
+
+
+@kernel
+def _take(values: Array, index: Array, found: Array) -> None:
+    for i in range(len(index)):
+        prefetch(values, index[min(i + 24, len(index) - 1)])
+        found[i] = values[index[i]]
+
+
+def tally(values: Array, size: int, is_counted: Array | None = None) -> Array:
+    """How often each of `size` codes occurs. Negative ones are passed over."""
+    counts = np.zeros(size, np.int32)
+    is_counted = np.zeros(0, bool) if is_counted is None else is_counted
+    _tally(np.require(values, np.int32, ["C", "W"]), is_counted, counts)
+    return counts
+
+
+@kernel
+def _tally(values: Array, is_counted: Array, counts: Array) -> None:
+    for i, value in enumerate(values):
+        prefetch(counts, values[min(i + 24, len(values) - 1)])
+        if value >= 0:
+            counts[value] += len(is_counted) == 0 or is_counted[i]

@@ -17,7 +17,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from erstwhile.kernels import Array, Outcome, Task, in_threads, spans
+from erstwhile.kernels import Array, Outcome, Task, in_threads, spans, taken
 
 Value = TypeVar("Value")
 Kept = Callable[[], Value]
@@ -33,6 +33,9 @@ class Engine:
     """How many records, or pairs, one task may hold whole."""
 
     def keep(self, value: Value) -> Kept[Value]:
+        return Held(value)
+
+    def share(self, value: Value) -> Kept[Value]:
         return Held(value)
 
     def run(self, work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
@@ -91,6 +94,11 @@ def keep(value: Value) -> Kept[Value]:
     return _engine.get().keep(value)
 
 
+def share(value: Value) -> Kept[Value]:
+    """For what the caller holds anyway, and so need be put aside only for other machines."""
+    return _engine.get().share(value)
+
+
 def in_tasks(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
     """Do `work` on each task, perhaps on other machines: it must change nothing that it shares."""
     return _engine.get().run(work, tasks)
@@ -143,11 +151,12 @@ class Selection(NamedTuple):
 
         def fill(part: slice) -> None:
             block = np.empty(table[part].shape[::-1], table.dtype)
+            own = None if rows is None else rows[part].astype(np.intp)
             for column, line in zip(columns, block, strict=True):
-                if rows is None:
+                if own is None:
                     line[:] = column.view(table.dtype)[part]
                 else:
-                    column.view(table.dtype).take(rows[part], out=line, mode="wrap")
+                    column.view(table.dtype).take(own, out=line, mode="wrap")
             table[part if places is None else places[part]] = block.T
 
         in_threads(fill, spans(count, _ROWS_AT_ONCE))
@@ -161,7 +170,7 @@ def select(columns: Sequence[Kept[Array]], row_sets: Sequence[Kept[Array]]) -> l
 
     def deal(kept: Kept[Array]) -> list[Kept[Array]]:
         column = kept()
-        return [keep(column.take(rows())) for rows in row_sets]
+        return [keep(taken(column, rows())) for rows in row_sets]
 
     distinct = list(dict.fromkeys(columns))
     dealt = dict(zip(distinct, in_tasks(deal, distinct), strict=True))

@@ -24,9 +24,6 @@ from erstwhile.write.review import check_tree_input
 from erstwhile.write.summary import describe_roles
 from erstwhile.write.tables import check_table_path, is_gedcom_path
 
-_DERIVED_FIELDS = 2
-"""About how many more fields than columns a table has, as names and streets come apart."""
-
 
 def link(
     source: TableSource,
@@ -209,6 +206,5 @@ def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Work
         pinned = pl.concat([pl.Series(dtype=pl.String), *named])
         aligned = without_runs(aligned, settings.get("day_first"), pinned)
     needs_text = not can_divide or any(outputs._replace(out=None, model=None))
-    cells = len(aligned) * len(aligned.column_roles) * needs_text
-    workspace.plan(len(aligned), len(aligned.slots()) + _DERIVED_FIELDS, cells, can_divide)
+    workspace.plan(aligned, can_divide, needs_text)
     return aligned

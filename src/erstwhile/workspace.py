@@ -11,26 +11,33 @@ from pathlib import Path
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import using_threads
 from erstwhile.parts import DiskEngine, Engine, using
+from erstwhile.read.table import OnDisk
+from erstwhile.records.align import Aligned, Piece
 from erstwhile.settings import Settings, bytes_in
 
 GIB = 2**30
 _USABLE = 0.8
 """The share of the machine's memory that a job may take, unless a limit is given."""
-_SURELY_FITS = 100_000
+_SURELY_FITS, _NO_LIMIT = 1_000_000, float("inf")
 _LEAST_ROOM = 50_000
 
-# Peak bytes, as measured by `python -m benchmarks scale`, with a margin.
-_BASE = 0.45 * GIB
-_IN_MEMORY = (150, 38)
+# Peak bytes, with a margin. `python -m benchmarks DATA scale` checks them.
+_BASE = 0.3 * GIB
+_IN_MEMORY = (130, 36)
 """For each record, and for each of its fields."""
-_ON_DISK = 200
+_ON_DISK = 115
 """For each record."""
-_IN_TASK = (100, 50)
+_IN_TASK = (100, 40)
 """For each record or pair in a task, and for each of its fields."""
-_AS_TEXT = 60
-"""For each cell of a table that is held whole."""
+_A_VALUE = (70, 4)
+"""For each distinct value, and for each of its letters."""
+_AS_TEXT = 30
+"""For each cell of the input that is held at once."""
 _IN_RUNS = 30
 """For each row, while runs are found."""
+_PIECES_AT_ONCE = 3
+_DERIVED_FIELDS = 2
+"""About how many more fields than columns a table has, as names and streets come apart."""
 
 
 @dataclass
@@ -63,19 +70,26 @@ class Workspace:
         """Refuse at once what could not fit even if every row repeated another."""
         self._spare(rows, rows * _IN_RUNS)
 
-    def plan(self, records: int, fields: int, cells_held: int, can_divide: bool) -> None:
-        """Choose the engine for a job that also holds so many cells of text."""
-        held = cells_held * _AS_TEXT
-        in_memory = held + records * (_IN_MEMORY[0] + fields * _IN_MEMORY[1])
+    def plan(self, aligned: Aligned, can_divide: bool, needs_text: bool) -> None:
+        """Choose the engine, and how much one of its tasks may hold."""
+        records, limit = len(aligned), self._limit(len(aligned))
+        if limit == _NO_LIMIT:
+            return
+        fields, piece = len(aligned.slots()) + _DERIVED_FIELDS, next(aligned.pieces())
+        rows_held = sum(len(t) for t in aligned.tables if not isinstance(t.rows, OnDisk))
+        rows_held = max(rows_held, min(_PIECES_AT_ONCE * piece.span.stop, records))
+        text = (rows_held + 6 * records * needs_text) * len(aligned.column_roles) * _AS_TEXT
+        held = _vocabulary_bytes(aligned, piece)
+        in_memory = held + text + records * (_IN_MEMORY[0] + fields * _IN_MEMORY[1])
+        if not isinstance(self.engine, DiskEngine):
+            if not can_divide or _BASE + in_memory <= limit:
+                self._spare(records, in_memory)
+                return
+            self.engine = DiskEngine(self.folder(), records)
         in_task = _IN_TASK[0] + fields * _IN_TASK[1]
-        if isinstance(self.engine, DiskEngine):  # a cluster, where the limit is each process's
-            spare = self._spare(records, held + records * _ON_DISK + _LEAST_ROOM * in_task)
-            self.engine.room = min(self.engine.room, _LEAST_ROOM + int(spare / in_task))
-        elif not can_divide or in_memory <= self._limit(records) - _BASE:
-            self._spare(records, in_memory)
-        else:
-            spare = self._spare(records, held + records * _ON_DISK + _LEAST_ROOM * in_task)
-            self.engine = DiskEngine(self.folder(), _LEAST_ROOM + int(spare / in_task))
+        least = max(text, _LEAST_ROOM * in_task)
+        spare = self._spare(records, held + records * _ON_DISK + least)
+        self.engine.room = min(self.engine.room, int((spare + least / 2) / in_task))
 
     def _spare(self, rows: int, needed: float) -> float:
         limit = self._limit(rows)
@@ -91,7 +105,19 @@ class Workspace:
         if "memory" in self.settings:
             return bytes_in(self.settings["memory"])
         if rows <= _SURELY_FITS:
-            return 1e18
+            return _NO_LIMIT
         import psutil
 
         return _USABLE * psutil.virtual_memory().total
+
+
+def _vocabulary_bytes(aligned: Aligned, piece: Piece) -> float:
+    """From one piece, by Heaps' law: values grow as a power of the rows."""
+    total = 0.0
+    for column in aligned.kept(piece, piece.layout.text(piece.span, aligned.slots())):
+        counts = column.rename("value").drop_nulls().value_counts()
+        if len(counts):
+            power = len(counts.filter(count=1)) / len(counts)
+            size = _A_VALUE[0] * len(counts) + _A_VALUE[1] * counts["value"].str.len_bytes().sum()
+            total += float(size) * (len(aligned) / len(column)) ** power
+    return total

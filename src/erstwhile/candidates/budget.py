@@ -15,7 +15,7 @@ from erstwhile.candidates.keys import MOST_KEYS, choose_keys
 from erstwhile.candidates.pairs import Pairs, distinct_pairs, joined
 from erstwhile.candidates.repeats import Repeats, bring_up_to_date
 from erstwhile.kernels import Array, in_threads, kernel, spans
-from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for
+from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for, share
 from erstwhile.records.encode import MIX, Records
 
 Judge = Callable[[Pairs], Array]
@@ -27,7 +27,7 @@ _PILOT_RECORDS = 25_000
 _HOPE = 0.05
 """The matches credited to a pattern before it is tried."""
 _SEARCH_COST = 0.0001
-"""A search is worth following if it finds this many matches for each pair that it meets."""
+"""A search of a million records or more must find this many matches for each pair that it meets."""
 _SURE = 0.9
 _REPEAT = PATTERNS
 _EVERYONE = np.zeros(0, bool)
@@ -74,7 +74,7 @@ class Candidates:
 
         def deal(part: _Found) -> list[Kept[Pairs]]:
             pairs = _pairs(_thinned(part.rows(), is_kept))
-            return [keep(pairs.where(share)) for share in divided(pairs.later, parts)]
+            return [keep(pairs.where(own)) for own in divided(pairs.later, parts)]
 
         dealt = zip(*in_tasks(deal, self.found), strict=True)
         return in_tasks(lambda own: keep(distinct_pairs(*joined(each() for each in own))), dealt)
@@ -88,16 +88,16 @@ def _try_patterns(found: list[_Found], judge: Judge) -> tuple[Array, Array]:
     """Matches and trials for each pattern, from a sample that favours the rare patterns."""
     seen = np.sum([part.seen for part in found], axis=0)
     wanted = np.sqrt(seen) * _TRIALS / max(np.sqrt(seen).sum(), 1)
-    share = 1 / np.maximum(seen // np.maximum(wanted, 1), 1)
-    tried = np.concatenate(in_tasks(lambda part: _thinned(part.rows(), share), found))
+    portion = 1 / np.maximum(seen // np.maximum(wanted, 1), 1)
+    tried = np.concatenate(in_tasks(lambda part: _thinned(part.rows(), portion), found))
     tried = tried[np.argsort(_pairs(tried).packed())]
     trials = np.bincount(tried[:, 2], minlength=len(seen))
     return np.bincount(tried[:, 2], judge(_pairs(tried)), len(seen)), trials
 
 
-def _thinned(rows: Array, share: Array, is_chosen: Array = _EVERYONE) -> Array:
-    """That `share` of each pattern's pairs, by their hash, among those with a chosen record."""
-    limits = (share * 2.0**32).astype(np.uint64)
+def _thinned(rows: Array, portion: Array, is_chosen: Array = _EVERYONE) -> Array:
+    """That `portion` of each pattern's pairs, by their hash, among those with a chosen record."""
+    limits = (portion * 2.0**32).astype(np.uint64)
 
     def thin(part: slice) -> Array:
         kept = np.empty_like(rows[part])
@@ -140,7 +140,7 @@ def find_candidates(
     affordable = best_first[np.cumsum(seen[best_first]) - seen[best_first] < budget]
     wanted = np.isin(np.arange(len(seen)), affordable)
 
-    following = keep(repeats.following)
+    following = share(repeats.following)
 
     def finish(rows: Array) -> _Found:
         bring_up_to_date(rows, following())
@@ -149,10 +149,9 @@ def find_candidates(
     if stride == 1:
         found = [finish(_thinned(part.rows(), wanted)) for part in pilot]
     else:
+        cost = stride * effort * _SEARCH_COST * min(count / 1e6, 1)
         matches = seen * wanted * hits / np.maximum(trials, 1)
-        search = Search(
-            largest, wanted, _paying_paths(matches[:-1], stride * effort), 1, all_active
-        )
+        search = Search(largest, wanted, _paying_paths(matches[:-1], cost), 1, all_active)
         found, _ = search_blocks(keys, search, finish)
     found.append(_Found.of(np.insert(np.stack(repeats.pairs(), axis=1), 2, _REPEAT, axis=1)))
     is_sure = hits > _SURE * (trials + 0.1)
@@ -161,14 +160,14 @@ def find_candidates(
     return Candidates(found, is_sure)
 
 
-def _paying_paths(matches: Array, effort: Array) -> Array:
-    """Marks each path of keys that repays its effort, with the best that go on from it."""
+def _paying_paths(matches: Array, cost: Array) -> Array:
+    """Marks each path of keys that repays its cost, with the best that go on from it."""
     patterns = np.flatnonzero(matches)
     left, path = patterns % (1 << MOST_KEYS), np.zeros_like(patterns)
     for depth in range(DEEPEST):
         key = (left & -left) * (depth <= patterns // DEPTH_UNIT)
         path, left = path | key, left ^ key
-    profit = np.bincount(path, matches[patterns], len(effort)) - _SEARCH_COST * effort
+    profit = np.bincount(path, matches[patterns], len(cost)) - cost
     for last in reversed(range(MOST_KEYS)):  # the paths that end in a key go on from lower keys
         profit[: 1 << last] += np.maximum(profit[1 << last : 2 << last], 0)
     return profit > 0

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, taken, tally
 from erstwhile.parts import Kept, in_tasks, keep
-from erstwhile.records.coded import MISSING, positions
+from erstwhile.records.coded import MISSING, merged
 from erstwhile.records.encode import Field, Records
 from erstwhile.records.fields import NAME_PARTS, Kind
 
@@ -47,7 +47,7 @@ def choose_keys(records: Records, wanted: Array, is_active: Array) -> Keys:
 
     def values(f: int) -> Array:
         record, readings = shared()
-        own, end = categories[f].take(record), len(record)
+        own, end = taken(categories[f], record), len(record)
         for rows, names in reversed(readings):
             own[end - len(rows) : end] = names.get(f, own[end - len(rows) : end])
             end -= len(rows)
@@ -85,12 +85,12 @@ def _field_keys(field: Field, own: Array) -> list[Array]:
 
 
 def _derived(text: pl.Series, codes: Array) -> Array:
-    return np.append(positions(text, text.unique().sort()), np.int32(MISSING)).take(codes)
+    return taken(np.append(merged([text])[1][0], np.int32(MISSING)), codes)
 
 
 def _agreement_chance(key: Array) -> float:
     """How often two records agree. A key that few have counts as weaker than it is."""
-    counts = np.bincount(key + 1)[1:].astype(np.float64)
+    counts = tally(key, key.max() + 1).astype(np.float64)
     known = counts.sum()
     if counts.max(initial=0) < 2:
         return 1.0
@@ -102,10 +102,10 @@ def _misplaced_names(records: Records, wanted: Array) -> list[_Reading]:
     given, middle, _, family = map(records.find, NAME_PARTS)
     if family < 0 or given < 0:
         return []
-    codes = {f: records.categories[f].take(wanted) for f in (given, middle, family) if f >= 0}
-    size = len(records.fields[family].values) + 1  # type: ignore[arg-type]
-    as_given, as_family = (np.bincount(codes[f] + 1, minlength=size) for f in (given, family))
-    is_surname = np.append((as_family >= np.maximum(as_given, 1))[1:], False)
+    codes = {f: taken(records.categories[f], wanted) for f in (given, middle, family) if f >= 0}
+    size = len(records.fields[family].values)  # type: ignore[arg-type]
+    as_given, as_family = (tally(codes[f], size) for f in (given, family))
+    is_surname = np.append((as_family >= np.maximum(as_given, 1)), False)
 
     rows = np.flatnonzero(is_surname[codes[given]])
     readings = [(wanted[rows], {given: codes[family][rows], family: codes[given][rows]})]

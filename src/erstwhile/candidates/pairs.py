@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.kernels import Array, in_threads, stable_order
+from erstwhile.kernels import Array, in_threads, stable_order, taken
 
 
 class Pairs(NamedTuple):
@@ -19,7 +19,7 @@ class Pairs(NamedTuple):
 
     def among(self, rows: Array) -> "Pairs":
         """From positions in `rows` to the records that those are."""
-        return Pairs(rows.take(self.earlier), rows.take(self.later))
+        return Pairs(taken(rows, self.earlier), taken(rows, self.later))
 
     def packed(self) -> Array:
         """One number for each pair, which sorts by the later record and then the earlier."""
@@ -42,7 +42,7 @@ def touched(count: int, *pairs: Pairs) -> Array:
 def renumbered(pairs: Pairs, is_used: Array) -> Pairs:
     """Among the records that are used, counted from 0."""
     number = np.cumsum(is_used, dtype=np.int32) - 1
-    return Pairs(*in_threads(number.take, pairs))
+    return Pairs(*in_threads(lambda ends: taken(number, ends), pairs))
 
 
 def pairs_within(person: Array) -> Pairs:

@@ -137,7 +137,7 @@ class Table:
         return replace(self, rows=OnDisk([path], self.name))
 
     def spans(self) -> list[slice]:
-        return spans(len(self), LARGE // 2) if is_large(len(self)) else [slice(0, len(self))]
+        return spans(len(self), LARGE // 4) if is_large(len(self)) else [slice(0, len(self))]
 
     def sample(self) -> pl.DataFrame:
         """All rows of a small table, and evenly spaced rows of a large one."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, kernel
+from erstwhile.kernels import Array, inline, kernel, prefetch, taken
 
 MISSING = -1
 
@@ -34,7 +34,7 @@ class Coded:
         whole = cls.of(pl.concat([part.values for part in parts]))
         ends = np.cumsum([len(part.values) for part in parts])
         numbers = zip(parts, np.split(whole.index, ends), strict=False)
-        return cls(np.concatenate([own.take(part.index) for part, own in numbers]), whole.values)
+        return cls(np.concatenate([taken(own, part.index) for part, own in numbers]), whole.values)
 
     def map(self, change: Callable[[pl.Series], pl.Series]) -> "Coded":
         return self.holding(change(self.values))
@@ -52,29 +52,36 @@ class Coded:
 
 def number(keys: Array, is_known: Array) -> tuple[Array, Array]:
     """Number the distinct 64-bit `keys` as they appear, and say where each first appears."""
-    numbers, firsts = np.empty((2, len(keys)), np.int32)
-    slots = np.zeros(1 << int(1.5 * len(keys)).bit_length(), np.int32)
-    keys, is_known = (
-        np.require(keys.view(np.uint64), requirements=["C", "W"]),
-        np.require(is_known, requirements=["C", "W"]),
+    numbers, firsts, distinct = (
+        np.empty(len(keys), kind) for kind in (np.int32, np.int32, np.uint64)
     )
-    return numbers, firsts[: _number(keys, is_known, slots, numbers, firsts)]
+    slots = np.zeros(1 << int(1.5 * len(keys)).bit_length(), np.int32)
+    keys, is_known = (np.ascontiguousarray(own).view() for own in (keys.view(np.uint64), is_known))
+    keys.flags.writeable = is_known.flags.writeable = False  # as Polars gives them
+    return numbers, firsts[: _number(keys, is_known, slots, distinct, numbers, firsts)]
+
+
+@inline
+def _slot(key: int, slots: Array) -> int:
+    return np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (len(slots) - 1)  # type: ignore[return-value]
 
 
 @kernel
-def _number(keys: Array, is_known: Array, slots: Array, numbers: Array, firsts: Array) -> int:
-    count = 0
-    for i in range(len(keys)):
+def _number(
+    keys: Array, is_known: Array, slots: Array, distinct: Array, numbers: Array, firsts: Array
+) -> int:
+    count, last = 0, len(keys) - 1
+    for i, key in enumerate(keys):
+        prefetch(slots, _slot(keys[min(i + 24, last)], slots))
+        prefetch(distinct, slots[_slot(keys[min(i + 12, last)], slots)] - 1)
         numbers[i] = MISSING
         if not is_known[i]:
             continue
-        slot = np.int64((keys[i] * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (
-            len(slots) - 1
-        )
-        while slots[slot] and keys[firsts[slots[slot] - 1]] != keys[i]:
+        slot = _slot(key, slots)
+        while slots[slot] and distinct[slots[slot] - 1] != key:
             slot = (slot + 1) & (len(slots) - 1)
         if not slots[slot]:
-            firsts[count] = i
+            distinct[count], firsts[count] = key, i
             count += 1
             slots[slot] = count
         numbers[i] = slots[slot] - 1
@@ -100,4 +107,4 @@ def merged(parts: Sequence[pl.Series]) -> tuple[pl.Series, list[Array]]:
     place = np.full(len(whole.values), MISSING, np.int32)
     place[order.to_numpy()] = np.arange(len(order), dtype=np.int32)
     ends = np.cumsum([len(part) for part in parts])
-    return whole.values.gather(order), np.split(place.take(whole.index), ends[:-1])
+    return whole.values.gather(order), np.split(taken(place, whole.index), ends[:-1])

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, in_threads, kernel
-from erstwhile.parts import Columns, Kept, in_tasks, keep
+from erstwhile.kernels import Array, in_threads, kernel, taken
+from erstwhile.parts import Columns, Kept, in_tasks, keep, share
 from erstwhile.records.align import Aligned
 from erstwhile.records.cleaned import Cleaned, clean_rows
 from erstwhile.records.coded import MISSING, Coded, positions, ranks
@@ -104,11 +104,11 @@ def arrange(
         _fold(column.codes(), stable[: len(column.uses)].astype(np.uint32), fingerprint, blanks)
     source, names = _sources(cleaned.source)
     rows = _canonical_order(cleaned.time, source, blanks, fingerprint, tell_apart)
-    order = keep(rows)
+    order = share(rows)
 
     def sort(task: tuple[Kept[Array], int]) -> Kept[Array]:
-        codes = task[0]().take(order())
-        return keep(np.where(codes < 0, codes, codes + np.int32(task[1])))
+        codes = taken(task[0](), order())
+        return keep(np.add(codes, task[1], out=codes, where=codes >= 0) if task[1] else codes)
 
     tasks = [
         (column.codes, field.first_code) for column, field in zip(columns, fields, strict=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array
+from erstwhile.kernels import Array, taken, tally
 from erstwhile.parts import Kept, in_tasks, keep
 from erstwhile.records import names, places
 from erstwhile.records.align import Aligned
@@ -73,7 +73,7 @@ class Column:
 
     @classmethod
     def of(cls, name: str, kind: Kind, codes: Array, values: pl.Series | None = None) -> "Column":
-        uses = np.bincount(codes + 1, minlength=1 if values is None else len(values) + 1)[1:]
+        uses = tally(codes, codes.max(initial=-1) + 1 if values is None else len(values))
         return cls(name, kind, keep(codes), uses, values)
 
 
@@ -158,7 +158,7 @@ def coded_columns(
         values, places = merged([feed.values for *_, own in fields for feed in own])
         place = iter(places)
         return [
-            Column.of(name, kind, combine(next(place).take(feed.codes()) for feed in own), values)
+            Column.of(name, kind, combine(taken(next(place), feed.codes()) for feed in own), values)
             for name, kind, own in fields
         ]
 

@@ -10,6 +10,7 @@ STREET_TYPES = (
 )
 _DIRECTIONS = "[NSEW]|[NS][EW]|NORTH|SOUTH|EAST|WEST"
 _UNIT = r" ?(?:#|\b(?:APT|APARTMENT|UNIT|SUITE|STE|FLAT|ROOM|RM|LOT)\b)[ #]*(\S+)"
+_BOX = r"^(P ?O|POST OFFICE) BOX"
 _text = pl.first()
 
 
@@ -17,13 +18,16 @@ def parse_street(values: pl.Series) -> dict[str, pl.Series]:
     """The house (`12 N. Elm Road` is `12 ELM`), and the flat within it."""
     text = clean(values, keep="#")
     house = apply(
-        text.str.replace(_UNIT, ""),
-        _text.str.replace(r"^(P ?O|POST OFFICE) BOX", "BOX"),
-        tidy(_text.str.replace_all(f" (?:{STREET_TYPES}|{_DIRECTIONS})\\b", "")),
-    )
+        text,
+        _text.str.replace(_UNIT, "").str.replace(_BOX, "BOX"),
+        tidy(_text),
+        only=f"{_UNIT}|{_BOX}",
+    ).str.replace_all(f" (?:{STREET_TYPES}|{_DIRECTIONS})\\b", "")
     # In `12 North St` those words are the name.
     bare = ~house.str.contains("[A-Z]").fill_null(False)
-    return {"street": text.zip_with(bare, house), "unit": text.str.extract(_UNIT)}
+    rows = text.str.contains(_UNIT).arg_true()
+    unit = text.clear(len(text)).scatter(rows, text.gather(rows).str.extract(_UNIT))
+    return {"street": text.zip_with(bare, house), "unit": unit}
 
 
 def clean_postcode(values: pl.Series) -> pl.Series:

@@ -27,25 +27,27 @@ def tidy(text: pl.Expr) -> pl.Expr:
     return pl.when(text != "").then(text)
 
 
-def apply(values: pl.Series, *steps: pl.Expr) -> pl.Series:
-    """Run `steps`, each an expression of `pl.first()`, one after another."""
-    frame = values.to_frame()
+def apply(values: pl.Series, *steps: pl.Expr, only: str | None = None) -> pl.Series:
+    """Run `steps`, each an expression of `pl.first()`, on the values that match `only`, or all."""
+    rows = None if only is None else values.str.contains(only).arg_true()
+    if rows is not None and rows.is_empty():
+        return values
+    frame = (values if rows is None else values.gather(rows)).to_frame()
     for expression in steps:
         frame = frame.select(expression)
-    return frame.to_series()
+    return frame.to_series() if rows is None else values.clone().scatter(rows, frame.to_series())
 
 
 def clean(values: pl.Series, *, keep: str = "", is_name: bool = False) -> pl.Series:
     """Fold accents, case and punctuation (but for the marks in `keep`), and null the fillers."""
     fillers = _FILLERS if is_name else f"{_FILLERS}|{_NAME_LIKE_FILLERS}"
-    text = pl.first()
+    text, mark = pl.first(), f"[^A-Z0-9 {keep}]"
     return apply(
-        to_ascii(values),
-        text.str.to_uppercase()
-        .str.replace_all("['`]", "")
-        .str.replace_all(f"[^A-Z0-9 {keep}]", " "),
-        text.str.replace_all("  +", " ").str.strip_chars(" "),
-        pl.when(~text.str.contains(f"^({fillers}|)$")).then(text),
+        to_ascii(values).str.to_uppercase(),
+        text.str.replace_all("['`]", "").str.replace_all(mark, " "),
+        tidy(text),
+        pl.when(~text.str.contains(f"^({fillers})$")).then(text),
+        only=f"{mark}|  |^ | $|^({fillers}|)$",
     )
 
 

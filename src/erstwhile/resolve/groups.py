@@ -13,13 +13,13 @@ from erstwhile.methods.default.learn import Learner, View
 from erstwhile.methods.default.reasons import give_reasons
 from erstwhile.methods.default.survivors import best_of, weigh_pairs
 from erstwhile.methods.reasons import Reasons
-from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for
+from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for, share
 from erstwhile.records.groups import connect
 from erstwhile.resolve.confidence import Linkage, decide, pair_scores
 from erstwhile.resolve.constraints import Constraints, Rule
 from erstwhile.resolve.search import divide_into_people
 
-_WORTH_RESOLVING = -6.0
+_WORTH_RESOLVING = -5.0
 
 
 class Weighed(NamedTuple):
@@ -84,8 +84,8 @@ class Resolver:
         constraints = constraints.keeping_apart(refused.pairs) if self.rule else constraints
         rows = np.flatnonzero(np.bincount(group)[group] > 1).astype(np.int32)
         parts = parts_for(max(size, len(rows)))
-        row_sets = [keep(rows[share]) for share in divided(group[rows], parts)]
-        groups = keep(group)
+        row_sets = [keep(rows[own]) for own in divided(group[rows], parts)]
+        groups = share(group)
 
         def deal(part: Kept[tuple[Weighed, Weighed]]) -> list[Kept[Weighed]]:
             live = part()[0]

@@ -18,7 +18,7 @@ from erstwhile.methods.default.rarity import choose_parents, count_shares, local
 from erstwhile.methods.default.sample import Sample
 from erstwhile.methods.default.score import SIGHTING, Scorer, build_scorer, sightings
 from erstwhile.methods.default.turnover import Turnover, Waves, find_waves, prior_turnover
-from erstwhile.parts import Kept, Selection, discard, discard_selected, keep, select
+from erstwhile.parts import Kept, Selection, discard, discard_selected, keep, select, share
 from erstwhile.records.encode import Records
 
 _PARENT_SAMPLE = 20_000
@@ -66,7 +66,7 @@ class Learner:
         return build_scorer(self.records, self.waves, seen, self.model, self.turnover, self.ideas)
 
     def views(self, row_sets: Sequence[Kept[Array]]) -> list[View]:
-        rules = keep((no_records(self.records), self.scorer(np.zeros(0, SIGHTING))))
+        rules = share((no_records(self.records), self.scorer(np.zeros(0, SIGHTING))))
         cells = zip(self.records.codes.kept, self.shares, self.local_shares, strict=True)
         columns = [column for cell in cells for column in cell]
         selected = zip(select(columns, row_sets), select([self.seen], row_sets), strict=True)

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from erstwhile.kernels import Array, in_threads, kernel
+from erstwhile import parts
+from erstwhile.kernels import Array, in_threads, kernel, prefetch, taken, tally
 from erstwhile.methods.default.model import FieldModel, Ideas, Model
 from erstwhile.methods.default.priors import PRIORS
 from erstwhile.parts import Kept, in_tasks, keep
@@ -25,7 +26,7 @@ def count_shares(records: Records, people: Array, ideas: Ideas) -> list[Kept[Arr
     """For each field, the share of people who have each record's value."""
     ages = np.fmax(records.time - records.born, MISSING).clip(max=125).astype(np.int8)
     kinds, categories = [field.kind for field in records.fields], records.categories
-    shared = keep((people, ages))
+    shared = parts.share((people, ages))
 
     def count(f: int) -> Kept[Array]:
         values = categories[f]
@@ -41,7 +42,7 @@ def localise_shares(
     records: Records, shares: list[Kept[Array]], people: Array, model: Model, ideas: Ideas
 ) -> list[Kept[Array]]:
     """The same, among the people who have what the record has in the field's parents."""
-    categories, shared = records.categories, keep(people)
+    categories, shared = records.categories, parts.share(people)
 
     def count(f: int) -> Kept[Array]:
         field, share, groups = model.fields[f], shares[f](), None
@@ -87,7 +88,7 @@ def _shares(kind: Kind, values: Array, people: Array, ages: Array) -> Array:
         shares = (smooth + _UNSEEN_PEOPLE * base) / (counts.sum() + _UNSEEN_PEOPLE)
         # A year of birth that is rare in the table may still be a usual age at its own date.
         by_age = _tally(ages, ages >= 0) / np.float32(np.count_nonzero(ages >= 0) + _UNSEEN_PEOPLE)
-        return np.maximum(shares.astype(np.float32).take(values), 0.8 * by_age.take(ages))
+        return np.maximum(taken(shares.astype(np.float32), values), 0.8 * by_age.take(ages))
     else:
         # Kneser and Ney's discount: a value seen once overstates its own frequency.
         once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
@@ -95,7 +96,7 @@ def _shares(kind: Kind, values: Array, people: Array, ages: Array) -> Array:
         shares = (np.maximum(counts - 1, 1) - discount) / seen
         trust = seen**2 / (seen**2 + _UNSEEN_PEOPLE**2)
         shares = trust * shares + (1 - trust) * base
-    return np.minimum(shares, 1).astype(np.float32).take(values)
+    return taken(np.minimum(shares, 1).astype(np.float32), values)
 
 
 def _is_first_use(values: Array, people: Array) -> Array:
@@ -109,6 +110,7 @@ def _is_first_use(values: Array, people: Array) -> Array:
 def _mark_first_uses(values: Array, people: Array, recent: Array, is_first: Array) -> None:
     """`recent` holds each person's last two distinct values."""
     for record, value in enumerate(values):
+        prefetch(recent, 2 * people[min(record + 16, len(people) - 1)])
         held = recent[people[record]]
         if people[record] == record:
             held[0] = held[1] = MISSING
@@ -122,21 +124,23 @@ def _as_parent(kind: Kind, values: Array) -> Array:
 
 
 def _refine(groups: Array, values: Array) -> Array:
-    """Numbers for the distinct (group, value) pairs, from 0, and -1 where either is missing."""
-    return number(groups.astype(np.int64) << 32 | values, (groups >= 0) & (values >= 0))[0]
+    """Numbers for the distinct (group, value) pairs, and -1 where either is missing."""
+    is_known, width = (groups | values) >= 0, int(values.max()) + 1
+    if width * (int(groups.max()) + 1) <= len(values):
+        return np.where(is_known, groups * width + values, MISSING)
+    return number(groups.astype(np.int64) << 32 | values, is_known)[0]
 
 
 def _local_counts(values: Array, groups: Array, people: Array | None) -> tuple[Array, Array]:
     """For each record, the people in its group who have its value, and who have any."""
     cells = _refine(groups, values)
     counted = cells >= 0 if people is None else _is_first_use(cells, people)
-    return _tally(cells, counted).take(cells), _tally(groups, counted).take(groups)
+    return taken(_tally(cells, counted), cells), taken(_tally(groups, counted), groups)
 
 
 def _tally(values: Array, counted: Array) -> Array:
     """How many `counted` records have each value, and a last 0 for those that have none."""
-    counts = np.bincount((values + 1) * counted, minlength=values.max() + 2)
-    return np.append(counts[1:], 0).astype(np.float32)
+    return tally(values, values.max() + 2, counted).astype(np.float32)
 
 
 def choose_parents(records: Records, kept: list[Kept[Array]], sample: Array, model: Model) -> None:
