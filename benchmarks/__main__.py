@@ -1,4 +1,4 @@
-"""Measure the default method: accuracy, what each idea is worth, confidence and speed.
+"""Measure erstwhile: accuracy, what each idea is worth, confidence, speed and memory.
 
     python -m benchmarks DATA [PART ...]
 
@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, files, personas, speed
+from benchmarks import accuracy, features, files, personas, register, scale, sizing, speed
 
 PARTS = {
     "accuracy": accuracy.against_splink,
@@ -17,8 +17,12 @@ PARTS = {
     "ablation": accuracy.ablation,
     "speed": speed.against_splink,
     "personas": personas.accuracy,
-    "persona-speed": personas.speed,
+    "features": features.speed,
     "file-speed": files.speed,
+    "register": register.bars,
+    "scale": scale.growth,
+    "state": scale.state,
+    "cluster": sizing.by_stage,
 }
 
 

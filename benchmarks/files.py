@@ -7,7 +7,7 @@ import polars as pl
 from benchmarks.markdown import header, row
 from benchmarks.north_carolina import with_removed_rows, write_download
 from benchmarks.simulate_voters import simulate
-from benchmarks.speed import measure
+from benchmarks.speed import command, measure
 
 _READ = """import sys
 from erstwhile.read.tables import read_tables
@@ -29,15 +29,8 @@ def speed(data: Path, folder: Path) -> None:
     header("Command", "Seconds", "Peak GiB")
     for name, table in tables.items():
         table.write_parquet(folder / "skewed.parquet")
-        command = (
-            "-m",
-            "erstwhile",
-            "link",
-            folder / "skewed.parquet",
-            "--out",
-            folder / "out.parquet",
-        )
-        seconds, memory = measure(*command, "--quiet")
+        files = (folder / "skewed.parquet", "--out", folder / "out.parquet")
+        seconds, memory = command("link", *files, "--quiet")
         row(f"link, 50,000 rows, {name}", f"{seconds:.1f}", f"{memory:.2f}")
 
     snapshot = with_removed_rows(simulate(data, 1_400_000, seed=42, snapshots=30).head(1_000_000))

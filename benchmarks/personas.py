@@ -12,7 +12,6 @@ import polars as pl
 import erstwhile
 from benchmarks import trees
 from benchmarks.markdown import header, row
-from benchmarks.speed import measure
 
 METHODS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -118,19 +117,3 @@ def accuracy(data: Path, folder: Path) -> None:
             (rejoined & named).sum(),
             len(_pairs(both) - true),
         )
-
-
-def speed(data: Path, folder: Path) -> None:
-    tree = trees.simulated(data, 100_000, 1)
-    (folder / "left.ged").write_text(tree, "utf-8")
-    (folder / "right.ged").write_text(trees.damaged(tree, 2), "utf-8")
-    book = (data / "book_caudebec" / "book.txt").read_text("utf-8")
-    (folder / "book.txt").write_text((book * 3)[:1_000_000], "utf-8")
-    header("Command", "Seconds", "Peak GiB")
-    for name, files in (
-        ("link, two simulated trees of 100,000", ["left.ged", "right.ged"]),
-        ("link, a book of a million characters", ["book.txt"]),
-    ):
-        command = ("-m", "erstwhile", "link", *(folder / file for file in files))
-        seconds, memory = measure(*command, "--out", folder / "out.csv", "--quiet")
-        row(name, f"{seconds:.1f}", f"{memory:.2f}")

@@ -10,11 +10,10 @@ from benchmarks.markdown import header, row
 from benchmarks.tables import TABLES
 
 _RUNS = 3
-_ERSTWHILE = ("-m", "erstwhile")
 # A child inherits its parent's peak memory, so the parent must be a small process.
 _TIMER = """import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
@@ -25,37 +24,33 @@ def measure(*arguments: object, **environment: str) -> tuple[float, float]:
     return float(seconds), int(kib) / 2**20
 
 
+def command(*arguments: object, **environment: str) -> tuple[float, float]:
+    return measure("-m", "erstwhile", *arguments, **environment)
+
+
+def splink(labelled: Path) -> tuple[float, float]:
+    return measure("-m", "benchmarks.splink_baseline", "voters", labelled, "--once")
+
+
 def against_splink(data: Path, folder: Path) -> None:
-    def link(name: str) -> tuple[object, ...]:
-        return (
-            *_ERSTWHILE,
-            "link",
-            folder / f"{name}.parquet",
-            "--out",
-            folder / "out.parquet",
-            "--quiet",
-        )
+    def link(name: str, **environment: str) -> tuple[float, float]:
+        files = (folder / f"{name}.parquet", "--out", folder / "out.parquet")
+        return command("link", *files, "--quiet", **environment)
 
     for name in ("voters_small", "voters_county"):
         table = TABLES[name](data)
         table.write_parquet(folder / f"{name}_labelled.parquet")
         table.drop("entity_id").write_parquet(folder / f"{name}.parquet")
-    cold, _ = measure(*link("voters_small"), NUMBA_CACHE_DIR=str(folder / "empty"))
-    measure(*link("voters_small"))
+    cold, _ = link("voters_small", NUMBA_CACHE_DIR=str(folder / "empty"))
+    link("voters_small")
 
     commands = {
-        "Splink, voters_county": (
-            "-m",
-            "benchmarks.splink_baseline",
-            "voters",
-            folder / "voters_county_labelled.parquet",
-            "--once",
-        ),
-        "erstwhile, voters_county": link("voters_county"),
-        "erstwhile, voters_small": link("voters_small"),
-        "erstwhile --help": (*_ERSTWHILE, "--help"),
+        "Splink, voters_county": lambda: splink(folder / "voters_county_labelled.parquet"),
+        "erstwhile, voters_county": lambda: link("voters_county"),
+        "erstwhile, voters_small": lambda: link("voters_small"),
+        "erstwhile --help": lambda: command("--help"),
     }
-    runs = [[measure(*command) for command in commands.values()] for _ in range(_RUNS)]
+    runs = [[run() for run in commands.values()] for _ in range(_RUNS)]
     costs = [[median(cost) for cost in zip(*own, strict=True)] for own in zip(*runs, strict=True)]
     header(f"Median of {_RUNS} runs, in turn", "Seconds", "Peak GiB")
     for name, (seconds, memory) in zip(commands, costs, strict=True):

@@ -148,8 +148,11 @@ def _words(column: Coded) -> pl.Series:
 
 def _as_phrase(words: pl.Series) -> pl.Series:
     """Initials say too little of a relative to count."""
-    kept = words.list.eval(pl.element().filter(pl.element().str.len_bytes() > 1))
-    return apply(kept.list.unique().list.sort().list.join(" "), tidy(pl.first()))
+    listed = words.to_frame("word").with_row_index().explode("word", empty_as_null=True)
+    kept = listed.filter(pl.col("word").str.len_bytes() > 1).unique().sort(pl.all())
+    phrases = kept.group_by("index", maintain_order=True).agg("word")
+    blank = pl.repeat(None, len(words), dtype=pl.String, eager=True)
+    return blank.scatter(phrases["index"], phrases["word"].list.join(" "))
 
 
 def _gather(words: pl.Series, pairs: Array) -> pl.Series:

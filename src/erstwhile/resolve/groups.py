@@ -19,7 +19,7 @@ from erstwhile.resolve.confidence import Linkage, decide, pair_scores
 from erstwhile.resolve.constraints import Constraints, Rule
 from erstwhile.resolve.search import divide_into_people
 
-_WORTH_RESOLVING = -5.0
+_WORTH_RESOLVING = -6.0
 
 
 class Weighed(NamedTuple):
