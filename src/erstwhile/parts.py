@@ -145,7 +145,8 @@ class Selection(NamedTuple):
 
         `places` says where each row goes, if not in order.
         """
-        columns, rows = [column() for column in self.columns], self.rows and self.rows()
+        fetched = {column: column() for column in set(self.columns)}
+        columns, rows = [fetched[column] for column in self.columns], self.rows and self.rows()
         count = len(columns[0] if rows is None else rows)
         table = np.empty((count, len(columns)), columns[0].dtype)
 

@@ -92,7 +92,7 @@ class Register:
                 Reporter(False),
             )
             notes = default_notes(aligned, index.flags, linkage)
-            outcome = Outcome(linkage, state.learner.model, notes, state.members["person_id"])
+            outcome = Outcome(linkage, state.learner().model, notes, state.members["person_id"])
         return Result(job, outcome, [self.path])
 
     def export(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import astuple
 from functools import cache
 from hashlib import sha256
+from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +14,7 @@ import numpy as np
 import polars as pl
 
 from erstwhile.kernels import Array, spans
-from erstwhile.methods.default.learn import Learner
-from erstwhile.methods.default.model import Model
+from erstwhile.methods.default.learn import Learned, Learner
 from erstwhile.methods.default.storage import as_document, from_document
 from erstwhile.methods.default.turnover import Turnover
 from erstwhile.parts import Held
@@ -23,16 +23,16 @@ from erstwhile.records.coded import Coded
 from erstwhile.records.fields import Column, Kind
 from erstwhile.register.store import Database
 
-_PART_BYTES = 64 * 2**20
+_PART_BYTES = 2**20
 _LEARNED = "learned"
 
 
-class Learned(NamedTuple):
-    model: Model
-    turnover: Turnover
-    unforeseen: float
+class Saved(NamedTuple):
+    learned: Learned
     people: Array
     """Those by whom values were counted."""
+    lesson: tuple[int, int]
+    """How many links and decisions there were when the fields were learned."""
 
 
 def save_cleaned(db: Database, file: int, cleaned: Cleaned, numbers: Array) -> None:
@@ -60,27 +60,24 @@ def load_cleaned(db: Database, file: int) -> tuple[Cleaned, Array] | None:
     return Cleaned(columns, arrays["time"], arrays["born"], source), arrays["numbers"]
 
 
-def save_learned(db: Database, learner: Learner, people: Array) -> None:
+def save_learned(db: Database, learner: Learner, people: Array, lesson: tuple[int, int]) -> None:
     model = learner.model
     arrays = {f"turnover{i}": part for i, part in enumerate(astuple(learner.turnover))}
     arrays["model"] = _bytes(json.dumps(as_document(model)).encode())
     arrays["levels"] = np.array([(field.scale, field.floor) for field in model.fields])
+    arrays["lesson"] = np.array(lesson)
     _save(db, _LEARNED, arrays | {"unforeseen": np.array(learner.unforeseen), "people": people})
 
 
-def load_learned(db: Database) -> Learned | None:
+def load_learned(db: Database) -> Saved | None:
     if (arrays := _load(db, _LEARNED)) is None:
         return None
     model = from_document(json.loads(arrays["model"].tobytes()))
     for field, levels in zip(model.fields, arrays["levels"], strict=True):
         field.scale, field.floor = levels
     turnover = Turnover(*(part for name, part in arrays.items() if name.startswith("turnover")))
-    return Learned(model, turnover, float(arrays["unforeseen"]), arrays["people"])
-
-
-def last_model(db: Database) -> Model | None:
-    learned = load_learned(db)
-    return learned.model if learned else None
+    learned = Learned(model, turnover, float(arrays["unforeseen"]))
+    return Saved(learned, arrays["people"], tuple(arrays["lesson"].tolist()))
 
 
 def forget(db: Database, file: int) -> None:
@@ -93,9 +90,10 @@ def _bytes(data: bytes) -> Array:
 
 def _save(db: Database, name: str, arrays: Mapping[str, Array]) -> None:
     file = io.BytesIO()
-    file.write(json.dumps(list(arrays)).encode() + b"\n")
+    shapes = json.dumps([(key, own.dtype.str, own.shape) for key, own in arrays.items()]).encode()
+    file.write(shapes + b" " * (7 - len(shapes) % 8) + b"\n")
     for array in arrays.values():
-        np.save(file, array, allow_pickle=False)
+        file.write(np.ascontiguousarray(array).tobytes() + bytes(-array.nbytes % 8))
     content = file.getbuffer()
     db.execute("DELETE FROM cache WHERE name = ? OR made_by != ?", (name, _made_by()))
     for i, part in enumerate(spans(len(content), _PART_BYTES)):
@@ -104,9 +102,16 @@ def _save(db: Database, name: str, arrays: Mapping[str, Array]) -> None:
 
 def _load(db: Database, name: str) -> dict[str, Array] | None:
     query = "SELECT content FROM cache WHERE name = ? AND made_by = ? ORDER BY part"
-    content = b"".join(part for (part,) in db.execute(query, (name, _made_by())))
-    file = io.BytesIO(content)
-    return {key: np.load(file) for key in json.loads(file.readline())} if content else None
+    content = bytearray()
+    for (part,) in db.execute(query, (name, _made_by())):
+        content += part
+    if not content:
+        return None
+    arrays, start = {}, content.index(b"\n") + 1
+    for key, kind, shape in json.loads(content[:start]):
+        arrays[key] = np.frombuffer(content, kind, prod(shape), start).reshape(shape)
+        start += arrays[key].nbytes + -arrays[key].nbytes % 8
+    return arrays
 
 
 @cache

@@ -36,15 +36,16 @@ _LIKENESS = np.repeat([1, 0.7, 0.4, 0], [1, levels.VARIANT, levels.DIFFERENT - l
 
 def find_people(state: State, values: Mapping[str, object], most: int) -> pl.DataFrame:
     """Each with the record that fits best. As likely as not, the person is in the register."""
-    learner = state.learner
+    learner = state.learner([])
     with using_threads(1):
         query = _cleaned(state, values)
         codes, vocabulary = _coded(learner.records, query)
+        learner = state.learner(np.flatnonzero(codes >= 0).tolist())
         fit = _rough_fit(learner.records, codes, vocabulary)
         rows = np.flatnonzero(fit >= _cutoff(fit))
         left_out = len(rows) - _CANDIDATES
         rows = np.sort(rows[np.argsort(~fit[rows], kind="stable")[:_CANDIDATES]])
-        odds = _likelihoods(learner, rows, codes, vocabulary, query.time[0]) / learner.population
+        odds = _likelihoods(learner, rows, codes, vocabulary, query.time[0]) / state.population
     numbers = state.index.numbers[rows].tolist()
     named = f"SELECT record, person_id, record_id FROM linked WHERE record IN {LISTED}"
     who = {record: ids for record, *ids in state.db.execute(named, (json.dumps(numbers),))}

@@ -41,7 +41,7 @@ class People:
         """Each record's row of `members`, null for a new one."""
         row = np.full(len(index.numbers), len(self.members))
         row[index.place[self.members["record"].to_numpy()]] = np.arange(len(self.members))
-        return pl.concat([self.members, self.members.clear(1)])[row]
+        return self.members.gather(pl.Series(row).replace(len(self.members), None))
 
     def linkage(self, index: Index, members: pl.DataFrame) -> Linkage:
         """Of the `members`, as `of` gives them."""

@@ -1,6 +1,6 @@
 """A register as one transaction sees it, and the linking that changes it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,14 +12,14 @@ from erstwhile.candidates.pairs import distinct_pairs, touched
 from erstwhile.candidates.repeats import Repeats, find_repeats
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.methods.default.learn import Learner
+from erstwhile.methods.default.learn import Learned, Learner
 from erstwhile.methods.default.model import ALL_IDEAS, starting_model
 from erstwhile.progress import Reporter
 from erstwhile.register import cache
 from erstwhile.register.identities import Change
 from erstwhile.register.index import Index, build_index
 from erstwhile.register.people import People
-from erstwhile.register.store import Database, Store
+from erstwhile.register.store import Database, Store, one
 from erstwhile.resolve.confidence import Linkage, false_share
 from erstwhile.resolve.constraints import Constraints, constrain, exclusive_sources
 from erstwhile.resolve.default import Before, link_records, relink
@@ -28,6 +28,8 @@ from erstwhile.resolve.personas import link_by_default, threshold_for, with_matc
 
 _FEW = 40_000
 """Up to so many records, linking them all anew costs no more than linking some."""
+_GROWTH, _FEWEST_LINKS = 1.25, 2_000
+"""The fields are learned anew, from the priors, when the links have grown so much or are so few."""
 _SILENT = Reporter(False)
 
 
@@ -66,46 +68,74 @@ class State:
         )
         return constrain(len(records), pairs[is_same], pairs[~is_same], exclusive)
 
-    @cached_property
-    def learner(self) -> Learner:
-        records, flags = self.index.records, self.index.flags
-        if (learned := cache.load_learned(self.db)) is None:
-            return self._link(np.zeros(len(records), bool), _SILENT)[1]
-        if flags:
-            records = with_matched_relatives(records, flags.personas.kinship, self.linkage)
-        learner = Learner.start(records, starting_model(records, learned.model), ALL_IDEAS)
-        learner.turnover, learner.unforeseen = learned.turnover, learned.unforeseen
-        learner.count(learned.people)
-        learner.localise(learned.people)
+    def learner(self, fields: Collection[int] | None = None) -> Learner:
+        """Ready to weigh those `fields`, or all."""
+        learner, people = self._learned
+        learner.measure(people, fields)
         return learner
 
     @cached_property
+    def _learned(self) -> tuple[Learner, Array]:
+        records, flags = self.index.records, self.index.flags
+        if (saved := cache.load_learned(self.db)) is None:
+            return self._link(np.zeros(len(records), bool), None, _SILENT)[1], self.linkage.person
+        if flags:
+            records = with_matched_relatives(records, flags.personas.kinship, self.linkage)
+        learner = Learner.start(records, starting_model(records, saved.learned.model), ALL_IDEAS)
+        _, learner.turnover, learner.unforeseen = saved.learned
+        return learner, saved.people
+
+    @property
+    def population(self) -> int:
+        people = self._learned[1]
+        return int(np.count_nonzero(people == np.arange(len(people), dtype=np.int32)))
+
+    @cached_property
     def _repeats(self) -> Repeats:
-        return find_repeats(self.index.records, self.learner.waves.of_record)
+        return find_repeats(self.index.records, self.learner().waves.of_record)
 
     def resolver(self) -> Resolver:
-        return Resolver(self.learner, self.constraints(), self.threshold, self.index.flags)
+        return Resolver(self.learner(), self.constraints(), self.threshold, self.index.flags)
 
     def explained(self) -> Linkage:
         """The linkage, with its reasons and its estimate of error."""
         linkage = self.linkage
         assert linkage.false_pairs is not None
-        share = false_share(linkage.person, linkage.false_pairs, self.learner.unforeseen)
+        share = false_share(linkage.person, linkage.false_pairs, self.learner().unforeseen)
         return replace(linkage, false_share=share, reasons=self.resolver().reasons)
 
     def link(self, is_due: Array, cause: str, reporter: Reporter = _SILENT) -> Change:
-        """Learn anew, and find the people of the records that are due."""
-        linkage, self.learner = self._link(is_due, reporter)
-        cache.save_learned(self.db, self.learner, linkage.person)
+        """Find the people of the records that are due, learning anew if there is cause."""
+        saved = self._settled()
+        linkage, learner = self._link(is_due, saved.learned if saved else None, reporter)
+        stood = saved and learner.model is saved.learned.model
+        lesson = saved.lesson if saved and stood else self._lesson(linkage)
+        self._learned = learner, linkage.person
+        cache.save_learned(self.db, learner, linkage.person, lesson)
         return self._store(linkage, cause)
 
-    def _link(self, is_due: Array, reporter: Reporter) -> tuple[Linkage, Learner]:
+    def _lesson(self, linkage: Linkage) -> tuple[int, int]:
+        links = np.count_nonzero(linkage.person != np.arange(len(linkage.person)))
+        return int(links), one(self.db, "SELECT count(*) FROM decisions")
+
+    def _settled(self) -> cache.Saved | None:
+        if (saved := cache.load_learned(self.db)) is None:
+            return None
+        (links, decisions), (links_then, decisions_then) = self._lesson(self.linkage), saved.lesson
+        known = [field.name for field in saved.learned.model.fields]
+        has_changed = known != [field.name for field in self.index.records.fields]
+        is_stale = links > _GROWTH * links_then or links_then < _FEWEST_LINKS
+        return None if is_stale or decisions != decisions_then or has_changed else saved
+
+    def _link(
+        self, is_due: Array, settled: Learned | None, reporter: Reporter
+    ) -> tuple[Linkage, Learner]:
         index, constraints, threshold = self.index, self.constraints(), self.threshold
         if index.flags or is_due.all() or len(is_due) <= _FEW:
             return link_by_default(
                 index.records, index.flags, constraints, threshold, index.known, reporter.stage
             )
-        before = Before(self.linkage, is_due, cache.last_model(self.db))
+        before = Before(self.linkage, is_due, settled)
         return link_records(
             index.records, constraints, threshold, index.known, tell=reporter.stage, before=before
         )
@@ -117,7 +147,7 @@ class State:
         is_due = touched(len(self.index.records), pairs)
         linkage = relink(self.resolver(), self._repeats, self.linkage, is_due, pairs)
         if not cache.load_learned(self.db):
-            cache.save_learned(self.db, self.learner, linkage.person)
+            cache.save_learned(self.db, self.learner(), linkage.person, (0, 0))
         refused = self.linkage.refused
         return self._store(replace(linkage, refused=refused), cause)
 

@@ -10,13 +10,13 @@ from erstwhile.candidates.budget import Candidates, find_candidates
 from erstwhile.candidates.pairs import Pairs, distinct_pairs, joined, touched
 from erstwhile.candidates.repeats import Repeats, find_repeats
 from erstwhile.kernels import Array
-from erstwhile.methods.default.learn import Learner
-from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, resume, starting_model
+from erstwhile.methods.default.learn import Learned, Learner
+from erstwhile.methods.default.model import ALL_IDEAS, Ideas, Model, starting_model
 from erstwhile.methods.default.sample import Sample, choose_records, draw_sample
 from erstwhile.methods.default.survivors import best_of, judge, weigh_pairs
 from erstwhile.parts import Held
 from erstwhile.records.encode import Records
-from erstwhile.records.groups import connect
+from erstwhile.records.groups import connect, successive
 from erstwhile.resolve.confidence import Linkage, false_share
 from erstwhile.resolve.constraints import Constraints, Rule
 from erstwhile.resolve.groups import Resolver
@@ -24,8 +24,6 @@ from erstwhile.resolve.search import merge_likely
 
 THRESHOLD = 0.5
 _SAMPLE_SIZE, _SAMPLE_OF_OLD, _SAMPLE_OF_NEW = 40_000, 10_000, 8_000
-_WELL_TAUGHT = 500
-"""A model that was learned from so many links needs only one more turn."""
 _WORTH_LEARNING = -8.0
 _LEAST_KIN_ODDS = 0.02
 _LEAST_YIELD = 0.0003
@@ -41,7 +39,8 @@ class Before(NamedTuple):
     linkage: Linkage
     is_due: Array
     """Marks the new records. People who are not connected with one stay as they were."""
-    model: Model | None
+    settled: Learned | None
+    """What was learned then, if it can stand."""
 
 
 def link_records(
@@ -60,26 +59,33 @@ def link_records(
     repeats, count = find_repeats(records, learner.waves.of_record), len(records)
     people = before.linkage.person.copy() if before else np.arange(count, dtype=np.int32)
     is_due = before.is_due if before else np.ones(count, bool)
-    last = before.model if before and 4 * np.count_nonzero(is_due) < count else None
-    if last:
-        resume(learner.model, last)
-        is_chosen = choose_records(records, _SAMPLE_OF_OLD)
-        is_chosen |= choose_records(records, _SAMPLE_OF_NEW, is_due)
-    else:
-        is_chosen = choose_records(records, _SAMPLE_SIZE)
+    is_update = 4 * np.count_nonzero(is_due) < count
+    settled = before.settled if before and is_update else None
     decided = constraints.decided()
-    is_chosen |= touched(count, decided)
-    candidates = _candidates(learner, repeats, people, is_due | is_chosen)
+    is_chosen = _choose(records, is_due if is_update else None) | touched(count, decided)
+    learner.count(_connected(people, _ties(repeats)))
+    if settled:
+        learner.model = settled.model
+    else:
+        learner.calibrate(people)
+    candidates = _candidates(learner, repeats, is_due if settled else is_due | is_chosen)
 
     tell("Learning")
-    if not last:
+    if not is_update:
         learner.count(_connected(people, candidates.sure()))
         learner.calibrate(people)
-    learner.choose_parents(people)
-    learner.localise(people)
-    sample = _sample(learner, candidates.touching(is_chosen), decided, is_chosen, rule)
-    is_taught = last and max(field.links for field in last.fields) > _WELL_TAUGHT
-    _learn(learner, sample, constraints.among(sample.rows), 1 if is_taught else _TURNS)
+    if not settled:
+        learner.choose_parents(people)
+    learner.measure(people)
+    near = candidates.touching(is_chosen)
+    if settled:  # all that is new is how people came and went
+        links = Pairs(*successive(people))
+        near = joined([near, links.where(is_chosen[links.earlier] | is_chosen[links.later])])
+    sample = _sample(learner, distinct_pairs(*near), decided, is_chosen, rule)
+    _learn(learner, sample, constraints.among(sample.rows), 1 if settled else _TURNS)
+    if settled:
+        learner.turnover = replace(learner.turnover, kin=settled.turnover.kin)
+        learner.unforeseen = settled.unforeseen
 
     tell("Resolving")
     resolver = Resolver(learner, constraints, threshold, rule)
@@ -100,7 +106,7 @@ def relink(
     """Resolve anew the groups that hold a record that is due, and leave the rest as `before`."""
     (found,) = resolver.survivors([Held(candidates)])
     pairs = joined([*(each.pairs for each in found()), before.pairs, repeats.pairs()])
-    ties = [pairs, Pairs(*repeats.surplus.T[:2]), resolver.constraints.decided()]
+    ties = [pairs, *_ties(repeats), resolver.constraints.decided()]
     group = _connected(before.person.copy(), ties)
     is_touched = (np.bincount(group[is_due], minlength=len(group)) > 0)[group]
     pairs = distinct_pairs(*pairs.where(is_touched[pairs.later]))
@@ -121,21 +127,29 @@ def train_model(records: Records, person: Array, is_labelled: Array) -> Model:
     """Learn from records whose `person` is known."""
     learner = Learner.start(records, starting_model(records, None), ALL_IDEAS)
     repeats, everyone = find_repeats(records, learner.waves.of_record), np.arange(len(records))
-    candidates = _candidates(learner, repeats, everyone.astype(np.int32), everyone >= 0)
     learner.count(person)
     learner.calibrate(person)
+    candidates = _candidates(learner, repeats, everyone >= 0)
     learner.choose_parents(person)
-    learner.localise(person)
+    learner.measure(person)
     pairs = candidates.touching(is_labelled)
     pairs = pairs.where(is_labelled[pairs.earlier] & is_labelled[pairs.later])
     learner.fit(Sample(everyone, is_labelled, pairs), learner.view(everyone), person, 8, None)
     return learner.model
 
 
-def _candidates(learner: Learner, repeats: Repeats, people: Array, is_active: Array) -> Candidates:
-    """Also joins the repeats in `people`: a rough guess, good enough to count them by."""
-    learner.count(_connected(people, [repeats.pairs(), Pairs(*repeats.surplus.T[:2])]))
-    learner.calibrate(people)
+def _choose(records: Records, is_new: Array | None) -> Array:
+    if is_new is None:
+        return choose_records(records, _SAMPLE_SIZE)
+    return choose_records(records, _SAMPLE_OF_OLD) | choose_records(records, _SAMPLE_OF_NEW, is_new)
+
+
+def _ties(repeats: Repeats) -> list[Pairs]:
+    """A rough guess at the people, good enough to count them by."""
+    return [repeats.pairs(), Pairs(*repeats.surplus.T[:2])]
+
+
+def _candidates(learner: Learner, repeats: Repeats, is_active: Array) -> Candidates:
     generous = judge(learner.view_pairs, benefit=3.0, kin_worth=0.05)
     return find_candidates(learner.records, repeats, is_active, generous)
 

@@ -1,7 +1,8 @@
 """What is known of one table: its shares by counting, and the rest by expectation maximisation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,12 @@ class View(NamedTuple):
         discard_selected([self.cells, self.seen])
 
 
+class Learned(NamedTuple):
+    model: Model
+    turnover: Turnover
+    unforeseen: float
+
+
 @dataclass
 class Learner:
     """A person is named by their first record throughout."""
@@ -50,9 +57,8 @@ class Learner:
     model: Model
     turnover: Turnover
     ideas: Ideas
-    shares: list[Kept[Array]] = field(default_factory=list)
-    local_shares: list[Kept[Array]] = field(default_factory=list)
-    population: int = 0
+    shares: dict[int, Kept[Array]] = field(default_factory=dict)
+    local_shares: dict[int, Kept[Array]] = field(default_factory=dict)
     unforeseen: float = 0.0
     """The share of links that decoys show to be false, beyond those that the model doubts."""
 
@@ -67,8 +73,10 @@ class Learner:
 
     def views(self, row_sets: Sequence[Kept[Array]]) -> list[View]:
         rules = share((no_records(self.records), self.scorer(np.zeros(0, SIGHTING))))
-        cells = zip(self.records.codes.kept, self.shares, self.local_shares, strict=True)
-        columns = [column for cell in cells for column in cell]
+        columns, unmeasured = [], partial(np.ones, len(self.records), np.float32)
+        for f, codes in enumerate(self.records.codes.kept):
+            overall = self.shares.get(f, unmeasured)
+            columns += [codes, overall, self.local_shares.get(f, overall)]
         selected = zip(select(columns, row_sets), select([self.seen], row_sets), strict=True)
         return [View(rules, *own) for own in selected]
 
@@ -80,22 +88,32 @@ class Learner:
         return *self.view(np.flatnonzero(is_used)), renumbered(pairs, is_used)
 
     def count(self, people: Array) -> None:
-        """Measure how common each value is among `people`."""
-        self.population = int(np.count_nonzero(people == np.arange(len(people), dtype=np.int32)))
-        discard([*self.shares, *self.local_shares])
-        self.shares = self.local_shares = []
-        self.shares = self.local_shares = count_shares(self.records, people, self.ideas)
+        """Measure anew how common each value is among `people`."""
+        discard([*self.shares.values(), *self.local_shares.values()])
+        self.shares, self.local_shares = {}, {}
+        self.measure(people, range(len(self.records.fields)), locally=False)
 
     def choose_parents(self, people: Array) -> None:
         firsts = np.flatnonzero(people == np.arange(len(people)))
         sample = firsts[:: len(firsts) // _PARENT_SAMPLE + 1]
         choose_parents(self.records, self.shares, sample, self.model)
 
-    def localise(self, people: Array) -> None:
-        """Measure how common each value is, given its field's parents."""
-        self.local_shares = localise_shares(
-            self.records, self.shares, people, self.model, self.ideas
-        )
+    def measure(
+        self, people: Array, fields: Collection[int] | None = None, *, locally: bool = True
+    ) -> None:
+        """Measure what is not yet known of the `fields`' shares, and of those within a parent."""
+        records, model = self.records, self.model
+        fields = range(len(model.fields)) if fields is None else fields
+        if wanted := [f for f in fields if f not in self.shares]:
+            found = count_shares(records, wanted, people, self.ideas)
+            self.shares |= zip(wanted, found, strict=True)
+        parents = {
+            f: model.position(own.parents[0]) for f, own in enumerate(model.fields) if own.parents
+        }
+        nested = [f for f in fields if parents.get(f, -1) in fields and f not in self.local_shares]
+        if locally and nested:
+            found = localise_shares(records, nested[::-1], self.shares, people, model, self.ideas)
+            self.local_shares |= zip(nested[::-1], found, strict=True)
 
     def calibrate(self, people: Array) -> None:
         """Measure how often strangers look alike."""

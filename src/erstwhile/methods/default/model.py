@@ -140,14 +140,6 @@ def starting_model(records: Records, known: Model | None) -> Model:
     return model
 
 
-def resume(model: Model, last: Model) -> None:
-    """Begin where the `last` learning ended. The priors stay, so errors do not build up."""
-    for field in model.fields:
-        for own in (own for own in last.fields if own.name == field.name and not field.is_frozen):
-            for name in ("error", "drift", "support", "slips", "kin"):
-                setattr(field, name, getattr(own, name))
-
-
 def prior_field(name: str, kind: Kind, follows: str | None) -> FieldModel:
     prior = PRIORS[kind]
     field = FieldModel(

@@ -1,5 +1,6 @@
 """How common each record's values are, counted over people and given the fields they follow."""
 
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -22,8 +23,10 @@ _OF_FAMILY = (Kind.EVENT, Kind.PARENT, Kind.RELATIVE, Kind.MATCHED)
 _NAMES = (*NAME_PARTS, Kind.ALIAS)
 
 
-def count_shares(records: Records, people: Array, ideas: Ideas) -> list[Kept[Array]]:
-    """For each field, the share of people who have each record's value."""
+def count_shares(
+    records: Records, wanted: Sequence[int], people: Array, ideas: Ideas
+) -> list[Kept[Array]]:
+    """For each `wanted` field, the share of people who have each record's value."""
     ages = np.fmax(records.time - records.born, MISSING).clip(max=125).astype(np.int8)
     kinds, categories = [field.kind for field in records.fields], records.categories
     shared = parts.share((people, ages))
@@ -35,11 +38,16 @@ def count_shares(records: Records, people: Array, ideas: Ideas) -> list[Kept[Arr
             share[:] = share[values >= 0].mean()
         return keep(share)
 
-    return in_tasks(count, range(len(kinds)))
+    return in_tasks(count, wanted)
 
 
 def localise_shares(
-    records: Records, shares: list[Kept[Array]], people: Array, model: Model, ideas: Ideas
+    records: Records,
+    wanted: Sequence[int],
+    shares: Mapping[int, Kept[Array]],
+    people: Array,
+    model: Model,
+    ideas: Ideas,
 ) -> list[Kept[Array]]:
     """The same, among the people who have what the record has in the field's parents."""
     categories, shared = records.categories, parts.share(people)
@@ -61,9 +69,7 @@ def localise_shares(
             share[:] = share[values >= 0].mean()
         return keep(share)
 
-    nested = [f for f, field in enumerate(model.fields) if field.parents][::-1]
-    local = dict(zip(nested, in_tasks(count, nested), strict=True))
-    return [local.get(f, share) for f, share in enumerate(shares)]
+    return in_tasks(count, wanted)
 
 
 def _blend(kind: Kind, hits: Array, others: Array, share: Array, strength: Array | float) -> Array:
@@ -143,9 +149,11 @@ def _tally(values: Array, counted: Array) -> Array:
     return tally(values, values.max() + 2, counted).astype(np.float32)
 
 
-def choose_parents(records: Records, kept: list[Kept[Array]], sample: Array, model: Model) -> None:
+def choose_parents(
+    records: Records, kept: Mapping[int, Kept[Array]], sample: Array, model: Model
+) -> None:
     """Give each field up to two coarser fields that predict it in `sample`, one record a person."""
-    shares = np.stack([share()[sample] for share in kept], axis=1)
+    shares = np.stack([kept[f]()[sample] for f in range(len(kept))], axis=1)
     sampled = np.array([values[sample] for values in records.categories])
     is_known = sampled >= 0
     spread = [
