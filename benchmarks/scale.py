@@ -12,12 +12,12 @@ from benchmarks.markdown import header, row
 from benchmarks.simulate_voters import simulate
 from benchmarks.speed import command, measure, splink
 from erstwhile.candidates import blocks
-from erstwhile.resolve import groups
+from erstwhile.resolve import resolver
 
 _KERNELS = {
     "search": (blocks, "_search_part"),
-    "weigh": (groups, "weigh_pairs"),
-    "resolve": (groups, "divide_into_people"),
+    "weigh": (resolver, "weigh_pairs"),
+    "resolve": (resolver, "divide_into_people"),
 }
 _COLUMNS = ("Input", "Records", "Seconds", "Peak GiB", "F1")
 

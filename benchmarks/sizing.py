@@ -16,7 +16,7 @@ from benchmarks.ray_cluster import ENVIRONMENT, local_cluster
 from benchmarks.simulate_voters import simulate
 from benchmarks.speed import command
 
-_DRIVER = """import sys, erstwhile, erstwhile.progress as progress
+_DRIVER = """import sys, erstwhile, erstwhile.run.progress as progress
 source, out, address, folder, noted = sys.argv[1:]
 def note(stage):
     with open(noted, "a") as file:

@@ -11,7 +11,8 @@ from erstwhile.records.align import align
 from erstwhile.records.coded import Coded
 from erstwhile.records.encode import encode
 from erstwhile.records.groups import components
-from erstwhile.records.roles import infer_roles, role_from_header
+from erstwhile.records.inference import infer_roles
+from erstwhile.records.roles import role_from_header
 from erstwhile.records.text import clean, clean_list
 
 

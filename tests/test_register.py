@@ -115,6 +115,10 @@ def test_a_name_or_ids_that_come_again_are_told_apart(register, tmp_path):
         register.add(tmp_path / "roll.csv")
     assert register.files["name"].to_list() == ["roll.csv", "roll.csv 2", "roll.csv 3"]
     assert {"a", "roll.csv 2:a", "roll.csv 3:a"} in people(register.result())
+    with pytest.raises(ErstwhileError, match="Several files were added as"):
+        register.withdraw(tmp_path / "roll.csv")
+    register.withdraw("roll.csv 1")
+    assert register.files["name"].to_list() == ["roll.csv 2", "roll.csv 3"]
 
 
 def test_roles_and_settings_last(register):

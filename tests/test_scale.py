@@ -16,13 +16,14 @@ from polars.testing import assert_frame_equal
 
 import erstwhile
 from benchmarks.ray_cluster import ENVIRONMENT, free_port, kill, local_cluster
-from erstwhile import ErstwhileError, workspace
+from erstwhile import ErstwhileError
 from erstwhile.parts import DiskEngine
 from erstwhile.read import files
 from erstwhile.read import table as table_module
 from erstwhile.read.tables import read_tables
 from erstwhile.records.align import align
 from erstwhile.records.runs import without_runs
+from erstwhile.run import workspace
 
 
 @pytest.fixture

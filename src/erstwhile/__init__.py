@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from erstwhile.errors import ErstwhileError
     from erstwhile.evaluation import evaluate
     from erstwhile.extraction import extract
-    from erstwhile.pipeline import link
     from erstwhile.register import Register
-    from erstwhile.result import Result
+    from erstwhile.run.pipeline import link
+    from erstwhile.run.result import Result
 
 __all__ = ["ErstwhileError", "Register", "Result", "evaluate", "extract", "link"]
 
@@ -17,10 +17,10 @@ __all__ = ["ErstwhileError", "Register", "Result", "evaluate", "extract", "link"
 _HOMES = {
     "ErstwhileError": "errors",
     "Register": "register",
-    "Result": "result",
+    "Result": "run.result",
     "evaluate": "evaluation",
     "extract": "extraction",
-    "link": "pipeline",
+    "link": "run.pipeline",
 }
 
 

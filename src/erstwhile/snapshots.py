@@ -13,7 +13,7 @@ from erstwhile.read.table import Table
 from erstwhile.read.tables import TableSource, expand_source, file_names, read_tables
 from erstwhile.records.changes import count_changes, mark_changes, sightings
 from erstwhile.records.roles import Role
-from erstwhile.settings import (
+from erstwhile.run.settings import (
     FilePath,
     Reading,
     Settings,

@@ -20,7 +20,7 @@ from erstwhile.records.coded import Coded
 from erstwhile.records.encode import encode
 from erstwhile.resolve.swoosh import Feature, dated, f_swoosh, merge, r_swoosh
 from erstwhile.resolve.temporal import THRESHOLD, resolve_blocks
-from erstwhile.settings import FilePath, Reading, align_as_stated, find_column, reading_settings
+from erstwhile.run.settings import FilePath, Reading, align_as_stated, find_column, reading_settings
 from erstwhile.snapshots import changes
 from erstwhile.write.files import check_outputs, replacing
 from erstwhile.write.pictures import chart

@@ -26,6 +26,9 @@ class Pairs(NamedTuple):
         return self.later.astype(np.int64) << 32 | self.earlier
 
 
+NO_PAIRS = Pairs(*np.zeros((2, 0), np.int32))
+
+
 def joined(parts: Iterable[Pairs]) -> Pairs:
     parts = list(parts)
     return parts[0] if len(parts) == 1 else Pairs(*map(np.concatenate, zip(*parts, strict=True)))

@@ -32,7 +32,9 @@ def link(
     quiet
         Print nothing but errors.
     """
-    from erstwhile.pipeline import Outputs, run
+    options.limit_threads()
+    from erstwhile.run.files import Outputs
+    from erstwhile.run.pipeline import run
 
     outputs = Outputs(out, **vars(more))
     result = run(files, options.settings, options.as_settings(), not quiet, outputs)
@@ -52,7 +54,8 @@ def explain(*files: Path, pair: tuple[str, str], options: Linking = AS_FOUND) ->
     pair
         The two record ids.
     """
-    from erstwhile.pipeline import run
+    options.limit_threads()
+    from erstwhile.run.pipeline import run
 
     print(run(files, options.settings, options.as_settings(), sys.stderr.isatty()).explain(*pair))
 

@@ -1,5 +1,6 @@
 """The options that several commands share, and the settings that they stand for."""
 
+import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +8,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from erstwhile.errors import ErstwhileError
+
+_THREAD_LIMITS = ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
 @Parameter(name="*")
@@ -76,7 +79,7 @@ class Linking(Reading):
     truth
         A column of true identities: keep it out of the evidence, and score the result.
     threads
-        How many threads the kernels use (one for each core).
+        How many threads to use (one for each core).
     memory
         The most memory to use, such as 4GB. A job that needs more goes through the disk.
     work_dir
@@ -102,6 +105,11 @@ class Linking(Reading):
     work_dir: Path | None = None
     cluster: str | None = None
     settings: Path | None = None
+
+    def limit_threads(self) -> None:
+        """Polars and NumPy fix the size of their own pools when they are imported."""
+        if self.threads and self.threads > 0:
+            os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(self.threads)))
 
     def as_settings(self) -> Any:
         own = {option.name for option in fields(self)} - {option.name for option in fields(Reading)}

@@ -32,6 +32,7 @@ def add(register: Path, /, *files: Path, quiet: bool = False, options: Linking =
     quiet
         Print nothing but errors.
     """
+    options.limit_threads()
     with _opened(register) as opened:
         settings = options.as_settings()
         said = opened.add(files, settings=options.settings, progress=not quiet, **settings)

@@ -12,8 +12,9 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.read.table import Table
 from erstwhile.records.coded import MISSING, Coded, positions
+from erstwhile.records.inference import infer_roles
 from erstwhile.records.layout import Layout, is_genealogy, lay_out, name_records
-from erstwhile.records.roles import FRAMING, KINSHIP, Role, infer_roles
+from erstwhile.records.roles import FRAMING, KINSHIP, Role
 
 
 class Piece(NamedTuple):

@@ -33,6 +33,10 @@ class Kinship:
     gathering: Array
     """A number for each row's household or certificate, whose members are different people."""
 
+    def ties(self) -> dict[str, Array]:
+        """Rows of (row, its relative), for each kind of relative."""
+        return {"parent": self.parents[:, ::-1], "spouse": self.spouses, "child": self.parents}
+
 
 def find_kinship(aligned: Aligned) -> Kinship:
     fathers, mothers, spouses, children = (

@@ -1,19 +1,17 @@
 """A register of people that grows with each file, and keeps their ids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self, Unpack
 
 import numpy as np
 import polars as pl
 
-from erstwhile.dispatch import Job, Outcome, default_notes
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import using_threads
-from erstwhile.progress import Reporter, reporting
 from erstwhile.read.tables import TableSource
 from erstwhile.register.adding import add_files, read_additions
-from erstwhile.register.archive import as_written
+from erstwhile.register.archive import as_written, file_named
 from erstwhile.register.decisions import decide, undo
 from erstwhile.register.find import find_people
 from erstwhile.register.identities import known_id
@@ -21,8 +19,9 @@ from erstwhile.register.index import build_index
 from erstwhile.register.removal import erase_mentions, remove_records
 from erstwhile.register.state import State, opened
 from erstwhile.register.store import Database, Store, frame_of, one
-from erstwhile.result import Result
-from erstwhile.settings import Settings, gather_settings
+from erstwhile.run.progress import reporting
+from erstwhile.run.result import Result
+from erstwhile.run.settings import Settings, gather_settings
 from erstwhile.write.files import FilePath
 from erstwhile.write.summary import count_of
 
@@ -66,9 +65,8 @@ class Register:
             inputs, is_new = read_additions(source, stated), not self.path.exists()
             try:
                 with self._store.transaction(writes=True, creates=True) as db:
-                    before = self._store.remembered.pop("state", None)
-                    state, said = add_files(db, before, inputs, stated, reporter)
-                    self._store.remembered["state"] = state
+                    before = self._store.remembered
+                    self._store.remembered, said = add_files(db, before, inputs, stated, reporter)
             except ErstwhileError:
                 if is_new:
                     self._store.remove_if_blank()
@@ -78,22 +76,7 @@ class Register:
     def result(self) -> Result:
         """The people as they now stand, in the form that `erstwhile.link` gives."""
         with opened(self._store) as state:
-            index, linkage = state.index, state.explained()
-            aligned = index.text(state.db)
-            settings = Settings(day_first=True) if index.settings.get("day_first") else Settings()
-            job = Job(
-                aligned,
-                index.records,
-                index.flags,
-                None,
-                state.constraints(),
-                None,
-                settings,
-                Reporter(False),
-            )
-            notes = default_notes(aligned, index.flags, linkage)
-            outcome = Outcome(linkage, state.learner().model, notes, state.members["person_id"])
-        return Result(job, outcome, [self.path])
+            return state.result(self.path)
 
     def export(
         self, out: FilePath | None = None, *, exact: bool = False, **more: FilePath | None
@@ -129,15 +112,15 @@ class Register:
     def withdraw(self, name: FilePath) -> str:
         """Take out a file, named as in `files`, and undo the links that rested on it."""
         with self._store.transaction(writes=True) as db:
-            query = "SELECT file FROM files WHERE name IN (?1, ?2) ORDER BY name != ?1"
-            if (file := one(db, query, str(name), Path(name).name)) is None:
-                names = ", ".join(self.files["name"]) or "none"
-                raise ErstwhileError(f"{self.path} has no file {str(name)!r}. Its files: {names}.")
-            count = one(db, "SELECT count(*) FROM records WHERE file = ?", file)
+            file = file_named(db, str(name))
+            count = one(db, "SELECT count(*) FROM records WHERE file = ?", file.number)
             where = "record IN (SELECT record FROM records WHERE file = ?)"
-            neighbours, decisions = remove_records(db, where, file)
-            db.execute("DELETE FROM files WHERE file = ?", (file,))
-            said = self._repair(db, neighbours, f"withdraw {Path(name).name}")
+            neighbours, decisions = remove_records(db, where, file.number)
+            db.execute("DELETE FROM files WHERE file = ?", (file.number,))
+            said = ""
+            if state := self._reopened(db):
+                is_due = np.isin(state.index.numbers, neighbours)
+                said = state.link(is_due, f"withdraw {file.name}").logged()
         lost = f" and {count_of(decisions, 'decision')} on them" * bool(decisions)
         return f"Withdrew {count_of(count, 'record')}{lost}.{said}"
 
@@ -148,7 +131,8 @@ class Register:
             count = one(db, "SELECT count(*) FROM members WHERE person_id = ?", person_id)
             erase_mentions(db, person_id)
             remove_records(db, "person_id = ?", person_id)
-            said = self._repair(db, [], "erase")
+            if state := self._reopened(db):
+                state.save_model()
         try:
             self._store.scrub()
         except ErstwhileError as error:
@@ -156,14 +140,12 @@ class Register:
                 f"{person_id} is deleted, but traces may stay until the next erase or until "
                 f"every program has closed the file. {error}"
             ) from error
-        return f"Erased {person_id} and {count_of(count, 'record')}.{said}"
+        return f"Erased {person_id} and {count_of(count, 'record')}."
 
-    def _repair(self, db: Database, neighbours: Sequence[int], cause: str) -> str:
-        self._store.remembered.clear()
-        if (index := build_index(db, None, saves=True)) is None:
-            return ""
-        state = self._store.remembered["state"] = State(db, index)
-        return state.link(np.isin(index.numbers, neighbours), cause).logged()
+    def _reopened(self, db: Database) -> State | None:
+        index = build_index(db, None, saves=True)
+        self._store.remembered = State(db, index) if index else None
+        return self._store.remembered
 
     def review(self, *, port: int = 0, browser: bool = True) -> None:
         """Serve the review page on loopback, until Ctrl-C."""

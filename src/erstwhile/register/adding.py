@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from erstwhile.dispatch import choose_method, known_model
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.methods.default.storage import as_document
-from erstwhile.pipeline import Inputs, read_inputs
-from erstwhile.progress import Reporter
 from erstwhile.read.tables import TableSource, unused_table_name
 from erstwhile.records.align import together
 from erstwhile.records.layout import Layout, is_genealogy, name_records
@@ -25,7 +22,10 @@ from erstwhile.register.index import build_index, lasting_settings
 from erstwhile.register.state import State
 from erstwhile.register.store import Database, one
 from erstwhile.resolve.decisions import Decisions
-from erstwhile.settings import Settings, align_as_stated, stated_roles
+from erstwhile.run.dispatch import choose_method, known_model
+from erstwhile.run.files import Inputs, read_inputs
+from erstwhile.run.progress import Reporter
+from erstwhile.run.settings import Settings, align_as_stated, stated_roles
 from erstwhile.write.summary import count_of, describe_roles, describe_sizes
 
 _READING, _LINKING = ("missing", "day_first"), ("threshold", "one_per_source")

@@ -1,15 +1,18 @@
 """The files in a register, kept row by row as they were given."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array, spans
 from erstwhile.read.table import Table
 from erstwhile.records.layout import Layout, lay_out
@@ -49,6 +52,19 @@ def stored_files(db: Database) -> list[File]:
         File(number, name, digest, (a, b), date, only, json.loads(columns), json.loads(own))
         for number, name, digest, a, b, date, only, columns, own in rows
     ]
+
+
+def file_named(db: Database, name: str) -> File:
+    """Where several were added under one name, the first is `name 1`, and the bare name is none."""
+    files = {file.name: file for file in stored_files(db)}
+    name = name if name in files or name.removesuffix(" 1") in files else Path(name).name
+    copies = [own for own in files if re.fullmatch(rf"{re.escape(name)} \d+", own)]
+    if name in files and copies:
+        choices = ", ".join(map(repr, [f"{name} 1", *copies]))
+        raise ErstwhileError(f"Several files were added as {name}: name one of {choices}.")
+    if found := files.get(name) or files.get(name.removesuffix(" 1")):
+        return found
+    raise ErstwhileError(f"The register has no file {name!r}. Its files: {', '.join(files)}.")
 
 
 def lasting_roles(files: Sequence[File], table: Table) -> dict[str, Role]:

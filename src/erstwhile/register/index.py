@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.dispatch import prepare
 from erstwhile.kernels import Array
 from erstwhile.methods.default.model import Model
 from erstwhile.methods.default.storage import from_document
@@ -23,6 +22,8 @@ from erstwhile.register import cache
 from erstwhile.register.archive import File, restored, stored_files
 from erstwhile.register.store import Database
 from erstwhile.resolve.flags import RedFlags
+from erstwhile.run.dispatch import prepare
+from erstwhile.run.settings import Settings
 
 
 class _Rows(NamedTuple):
@@ -72,6 +73,12 @@ def lasting_settings(files: Sequence[File]) -> dict[str, Any]:
     return {name: value for file in files for name, value in file.settings.items()}
 
 
+def reading_of(files: Sequence[File]) -> Settings:
+    """For reading all files as one."""
+    day_first = lasting_settings(files).get("day_first")
+    return Settings() if day_first is None else Settings(day_first=day_first)
+
+
 def build_index(
     db: Database, before: Index | None, fresh: Sequence[Layout] = (), *, saves: bool = False
 ) -> Index | None:
@@ -81,10 +88,7 @@ def build_index(
         return None
     if _are_bound_together(files):
         aligned, numbers = _as_one_input(db, files)
-        day_first = lasting_settings(files).get("day_first")
-        aligned, records, flags = prepare(
-            aligned, {} if day_first is None else {"day_first": day_first}
-        )
+        aligned, records, flags = prepare(aligned, reading_of(files))
         return Index(files, records, numbers[records.rows], flags, aligned)
 
     at_hand = dict(zip((file.number for file in reversed(files)), reversed(fresh), strict=False))

@@ -15,6 +15,7 @@ from erstwhile.register.identities import Change, settle_ids
 from erstwhile.register.index import Index
 from erstwhile.register.store import Database, one
 from erstwhile.resolve.confidence import Linkage
+from erstwhile.write.people import rounded
 
 _MEMBERS = {
     "record": pl.Int64,
@@ -72,8 +73,7 @@ class People:
     ) -> tuple["People", Change]:
         """Store a new `linkage` in place of the `members`, whose people were those `before`."""
         ids, change = settle_ids(db, index, members["person_id"], before, linkage.person, cause)
-        assert linkage.false_pairs is not None and linkage.refused is not None
-        scores = (_rounded(own) for own in (linkage.score, linkage.false_pairs))
+        scores = (rounded(own) for own in (linkage.score, linkage.false_pairs))
         now = pl.DataFrame([index.numbers, ids, *scores], _MEMBERS, orient="col")
         is_changed = pl.select(pl.any_horizontal(now[c].ne_missing(members[c]) for c in _MEMBERS))
         _write(db, "REPLACE INTO members VALUES (?, ?, ?, ?)", now.filter(is_changed.to_series()))
@@ -86,14 +86,10 @@ class People:
         return People(now, pairs), change
 
 
-def _rounded(scores: Array) -> pl.Series:
-    return pl.Series(scores).cast(pl.Float64).round(6).fill_nan(None)
-
-
 def _pairs(index: Index, pairs: Pairs, score: Array) -> pl.DataFrame:
     ends = pairs.among(index.numbers)
     return pl.DataFrame(
-        [np.maximum(*ends), np.minimum(*ends), _rounded(score)], _PAIRS, orient="col"
+        [np.maximum(*ends), np.minimum(*ends), rounded(score)], _PAIRS, orient="col"
     )
 
 

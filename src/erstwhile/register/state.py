@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,23 +15,24 @@ from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
 from erstwhile.methods.default.learn import Learned, Learner
 from erstwhile.methods.default.model import ALL_IDEAS, starting_model
-from erstwhile.progress import Reporter
 from erstwhile.register import cache
 from erstwhile.register.identities import Change
-from erstwhile.register.index import Index, build_index
+from erstwhile.register.index import Index, build_index, reading_of
 from erstwhile.register.people import People
 from erstwhile.register.store import Database, Store, one
 from erstwhile.resolve.confidence import Linkage, false_share
 from erstwhile.resolve.constraints import Constraints, constrain, exclusive_sources
 from erstwhile.resolve.default import Before, link_records, relink
-from erstwhile.resolve.groups import Resolver
 from erstwhile.resolve.personas import link_by_default, threshold_for, with_matched_relatives
+from erstwhile.resolve.resolver import Resolver
+from erstwhile.run.dispatch import Job, Outcome, default_notes
+from erstwhile.run.progress import SILENT, Reporter
+from erstwhile.run.result import Result
 
 _FEW = 40_000
 """Up to so many records, linking them all anew costs no more than linking some."""
 _GROWTH, _FEWEST_LINKS = 1.25, 2_000
 """The fields are learned anew, from the priors, when the links have grown so much or are so few."""
-_SILENT = Reporter(False)
 
 
 @dataclass
@@ -78,7 +80,7 @@ class State:
     def _learned(self) -> tuple[Learner, Array]:
         records, flags = self.index.records, self.index.flags
         if (saved := cache.load_learned(self.db)) is None:
-            return self._link(np.zeros(len(records), bool), None, _SILENT)[1], self.linkage.person
+            return self._link(np.zeros(len(records), bool), None, SILENT)[1], self.linkage.person
         if flags:
             records = with_matched_relatives(records, flags.personas.kinship, self.linkage)
         learner = Learner.start(records, starting_model(records, saved.learned.model), ALL_IDEAS)
@@ -97,14 +99,22 @@ class State:
     def resolver(self) -> Resolver:
         return Resolver(self.learner(), self.constraints(), self.threshold, self.index.flags)
 
-    def explained(self) -> Linkage:
-        """The linkage, with its reasons and its estimate of error."""
-        linkage = self.linkage
-        assert linkage.false_pairs is not None
-        share = false_share(linkage.person, linkage.false_pairs, self.learner().unforeseen)
-        return replace(linkage, false_share=share, reasons=self.resolver().reasons)
+    def result(self, path: Path) -> Result:
+        index, linkage, resolver = self.index, self.linkage, self.resolver()
+        share = false_share(linkage.person, linkage.false_pairs, resolver.learner.unforeseen)
+        linkage = replace(linkage, false_share=share, reasons=resolver.reasons)
+        aligned, constraints = index.text(self.db), resolver.constraints
+        job = Job(aligned, index.records, index.flags, constraints, reading_of(index.files))
+        notes = default_notes(aligned, index.flags, linkage)
+        outcome = Outcome(linkage, resolver.learner.model, notes, self.members["person_id"])
+        return Result(job, outcome, [path])
 
-    def link(self, is_due: Array, cause: str, reporter: Reporter = _SILENT) -> Change:
+    def save_model(self) -> None:
+        """Where there is none, as after an upgrade or an erasure."""
+        if not cache.load_learned(self.db):
+            cache.save_learned(self.db, *self._learned, (0, 0))
+
+    def link(self, is_due: Array, cause: str, reporter: Reporter = SILENT) -> Change:
         """Find the people of the records that are due, learning anew if there is cause."""
         saved = self._settled()
         linkage, learner = self._link(is_due, saved.learned if saved else None, reporter)
@@ -146,8 +156,7 @@ class State:
         pairs = distinct_pairs(ends.min(axis=1), ends.max(axis=1))
         is_due = touched(len(self.index.records), pairs)
         linkage = relink(self.resolver(), self._repeats, self.linkage, is_due, pairs)
-        if not cache.load_learned(self.db):
-            cache.save_learned(self.db, self.learner(), linkage.person, (0, 0))
+        self.save_model()
         refused = self.linkage.refused
         return self._store(replace(linkage, refused=refused), cause)
 
@@ -163,8 +172,8 @@ class State:
 @contextmanager
 def opened(store: Store, *, writes: bool = False) -> Iterator[State]:
     with store.transaction(writes=writes) as db:
-        if not store.remembered.get("state"):
+        if store.remembered is None:
             if (index := build_index(db, None, saves=writes)) is None:
                 raise ErstwhileError(f"{store.path} holds no records: add a file first.")
-            store.remembered["state"] = State(db, index)
-        yield store.remembered["state"]
+            store.remembered = State(db, index)
+        yield store.remembered

@@ -38,7 +38,7 @@ class Store:
         self.path, self._lock = path, RLock()
         self._database: Database | None = None
         self._version = -1
-        self.remembered: dict[str, Any] = {}
+        self.remembered: Any = None
         """What has been worked out from the file. It is forgotten when it might be out of date."""
 
     @contextmanager
@@ -59,7 +59,7 @@ class Store:
                 db.execute("COMMIT")
             except BaseException:
                 if db.total_changes != changes:
-                    self.remembered.clear()
+                    self.remembered = None
                 db.rollback()
                 raise
 
@@ -84,7 +84,7 @@ class Store:
             if self._database:
                 self._database.close()
             self._database, self._version = None, -1
-            self.remembered.clear()
+            self.remembered = None
 
     def _connected(self, creates: bool) -> Database:
         if self._database is None:
@@ -122,7 +122,7 @@ class Store:
             db.execute(f"PRAGMA user_version = {FORMAT}")
         if (version := one(db, "PRAGMA data_version")) != self._version:
             self._version = version
-            self.remembered.clear()
+            self.remembered = None
 
     def _absent(self) -> ErstwhileError:
         return ErstwhileError(f"There is no register {self.path}: make one with `erstwhile add`.")

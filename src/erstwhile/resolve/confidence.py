@@ -1,12 +1,12 @@
 """From doubts to decisions: which links stand, how sure each is, and how many are false."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from erstwhile.candidates.pairs import Pairs, joined
+from erstwhile.candidates.pairs import NO_PAIRS, Pairs, joined
 from erstwhile.kernels import Array, stable_order
 from erstwhile.methods.reasons import Reasons
 from erstwhile.parts import Kept
@@ -28,13 +28,13 @@ class Linkage:
     """Parts of the pairs that came into question, with their scores."""
     false_share: float | None = None
     """The expected share of linked pairs that are not one person."""
-    refused: Pairs | None = None
+    refused: Pairs = NO_PAIRS
     """Pairs that would have matched, but for a red flag."""
     reasons: Callable[[Pairs], Reasons] | None = None
     certain: float = 0.99
     """The score from which a match is near certain."""
-    false_pairs: Array | None = None
-    """Each record's part in the expected number of false pairs."""
+    false_pairs: Array = field(default_factory=lambda: np.zeros(0))
+    """Each record's part in the expected number of false pairs, if the method can tell."""
 
     @cached_property
     def pairs(self) -> Pairs:

@@ -19,8 +19,8 @@ from erstwhile.records.encode import Records
 from erstwhile.records.groups import connect, successive
 from erstwhile.resolve.confidence import Linkage, false_share
 from erstwhile.resolve.constraints import Constraints, Rule
-from erstwhile.resolve.groups import Resolver
-from erstwhile.resolve.search import merge_likely
+from erstwhile.resolve.resolver import Resolver
+from erstwhile.resolve.search import LEAST_TO_MERGE, divide_into_people
 
 THRESHOLD = 0.5
 _SAMPLE_SIZE, _SAMPLE_OF_OLD, _SAMPLE_OF_NEW = 40_000, 10_000, 8_000
@@ -95,7 +95,6 @@ def link_records(
         parts = candidates.screened(judge(learner.view_pairs, 1 + resolver.bonus), _LEAST_YIELD)
         del candidates
         linkage = _with_surplus(resolver.people(resolver.survivors(parts)), repeats, constraints)
-    assert linkage.false_pairs is not None
     share = false_share(linkage.person, linkage.false_pairs, learner.unforeseen)
     return replace(linkage, false_share=share), learner
 
@@ -113,7 +112,6 @@ def relink(
     anew = resolver.people(resolver.survivors([Held(pairs)]))
     anew = _with_surplus(anew, repeats, resolver.constraints)
     stays = ~is_touched[before.pairs.later]
-    assert anew.false_pairs is not None and before.false_pairs is not None
     return replace(
         anew,
         person=np.where(is_touched, anew.person, before.person),
@@ -180,8 +178,10 @@ def _learn(learner: Learner, sample: Sample, decisions: Constraints, turns: int)
     for turn in range(turns):
         scorer = learner.scorer(scorer.sightings)
         weight, _ = weigh_pairs(data, scorer, sample.pairs)
-        caution = _CAUTION * (turn < turns - 1)
-        people = merge_likely(data, scorer, sample.pairs, weight, decisions, -caution)
+        bonus = -_CAUTION * (turn < turns - 1)
+        is_likely = weight + bonus > LEAST_TO_MERGE
+        likely = (sample.pairs.where(is_likely), weight[is_likely])
+        people = divide_into_people(data, scorer, *likely, decisions, bonus, sweeps=0).person
         learner.fit(sample, (data, scorer), people, _ROUNDS, decisions.verdicts)
 
 

@@ -60,9 +60,8 @@ def with_matched_relatives(records: Records, kinship: Kinship, linkage: Linkage)
     """Further fields: the first of the people that a record's parents, spouses and children are."""
     record_of_row = records.of_row()
     person = np.where(linkage.score > _SURE, linkage.person, len(records))
-    ties = {"parent": kinship.parents[:, ::-1], "spouse": kinship.spouses, "child": kinship.parents}
     fields, codes = list(records.fields), [*records.codes.kept]
-    for name, pairs in ties.items():
+    for name, pairs in kinship.ties().items():
         own, relative = record_of_row[pairs].T
         first: Array = np.full(len(records), len(records), np.int32)
         np.minimum.at(first, own, person[relative])

@@ -19,7 +19,7 @@ from erstwhile.records.groups import components
 from erstwhile.resolve.constraints import Constraints, adjacency, allows
 from erstwhile.resolve.moves import MEMBER, NOBODY, People, divide, gain, gather
 
-_LEAST_TO_MERGE = -3.0
+LEAST_TO_MERGE = -3.0
 _LEAST_GAIN = 1e-6
 _NEGLIGIBLE = -8.0
 _MARGIN = 10.0
@@ -58,21 +58,6 @@ class Division:
     """For each pair, the summed odds of the changes that would join it, or part it."""
 
 
-def merge_likely(
-    data: Comparable,
-    scorer: Scorer,
-    pairs: Pairs,
-    weight: Array,
-    constraints: Constraints,
-    bonus: float,
-) -> Array:
-    """A quick division, by merging alone."""
-    is_likely = weight + bonus > _LEAST_TO_MERGE
-    return divide_into_people(
-        data, scorer, pairs.where(is_likely), weight[is_likely], constraints, bonus, 0
-    ).person
-
-
 def divide_into_people(
     data: Comparable,
     scorer: Scorer,
@@ -82,7 +67,10 @@ def divide_into_people(
     bonus: float,
     sweeps: int = _MOST_SWEEPS,
 ) -> Division:
-    """Each connected group is resolved apart from all others. `bonus` is added to each link."""
+    """Each connected group is resolved apart from all others. `bonus` is added to each link.
+
+    With no `sweeps`, likely pairs are merged and that is all.
+    """
     count = len(scorer.sightings)
     everyone = np.arange(count, dtype=np.int32)
     group = components(
@@ -90,7 +78,7 @@ def divide_into_people(
     )
     records = everyone[np.bincount(group)[group] > 1]
     records = records[stable_order(group[records])]
-    likely = np.flatnonzero(weight + bonus > _LEAST_TO_MERGE)
+    likely = np.flatnonzero(weight + bonus > LEAST_TO_MERGE)
     likely = likely[stable_order(-1000 * weight[likely])]
     likely = likely[stable_order(group[pairs.later[likely]])]
 

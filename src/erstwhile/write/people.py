@@ -42,7 +42,7 @@ def _with_people(
     added = {
         "record_id": piece.layout.ids(piece.span),
         "person_id": spelt(ids),
-        "score": _rounded(score),
+        "score": rounded(score),
     }
     if has_ids:
         table = table.with_columns(added.pop("record_id"))
@@ -62,12 +62,12 @@ def pairs_table(aligned: Aligned, records: Records, linkage: Linkage) -> pl.Data
     order = np.lexsort((linkage.pairs.packed(), -linkage.pair_score))
     left, right = (aligned.record_ids.gather(records.rows[ends[order]]) for ends in linkage.pairs)
     return pl.DataFrame(
-        {"left_id": left, "right_id": right, "score": _rounded(linkage.pair_score[order])}
+        {"left_id": left, "right_id": right, "score": rounded(linkage.pair_score[order])}
     )
 
 
-def _rounded(scores: Array) -> pl.Series:
-    return pl.Series(scores, dtype=pl.Float64).round(6).fill_nan(None)
+def rounded(scores: Array) -> pl.Series:
+    return pl.Series(scores).cast(pl.Float64).round(6).fill_nan(None)
 
 
 def input_rows(aligned: Aligned) -> pl.DataFrame:

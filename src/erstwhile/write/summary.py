@@ -84,7 +84,7 @@ def describe_confidence(roles: Mapping[str, Role], linkage: Linkage) -> Iterator
 def describe_flags(flags: RedFlags | None, linkage: Linkage) -> Iterator[str]:
     if flags is None:
         return
-    if linkage.refused and (refusals := Counter(flags.names(linkage.refused).tolist())):
+    if refusals := Counter(flags.names(linkage.refused).tolist()):
         counts = ", ".join(f"{flag} {count:,}" for flag, count in refusals.most_common())
         yield f"Pairs refused by a red flag: {counts}."
     if conflicts := np.count_nonzero(flags.outweighed(Pairs(*successive(linkage.person)))):

@@ -88,7 +88,6 @@ def _relatives(state: State, number: int) -> Iterator[tuple[str, str]]:
         for s in (Role.NAME, Role.GIVEN, Role.FAMILY, Role.BIRTH_DATE)
         if s in index.aligned.slots()
     ]
-    ties = {"parent": kinship.parents[:, ::-1], "spouse": kinship.spouses, "child": kinship.parents}
-    for tie, pairs in ties.items():
+    for tie, pairs in kinship.ties().items():
         for words in index.aligned.text.select(slots)[pairs[pairs[:, 0] == row, 1]].rows():
             yield tie, " ".join(filter(None, words))

@@ -86,7 +86,7 @@ def review_sheet(
     is_joined = linkage.person[found.earlier] == linkage.person[found.later]
     is_open = merged[found.earlier] != merged[found.later]
     is_open &= is_joined | (linkage.pair_score >= _WORTH_REVIEW)
-    refused = linkage.refused or found.where(slice(0))
+    refused = linkage.refused
     pairs = Pairs(*(np.append(*ends) for ends in zip(found.where(is_open), refused, strict=True)))
     score = np.append(linkage.pair_score[is_open], np.zeros(len(refused.later)))
     assert linkage.reasons

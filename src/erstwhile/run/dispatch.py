@@ -13,7 +13,6 @@ from erstwhile.methods.default.model import Model
 from erstwhile.methods.default.storage import load_model
 from erstwhile.methods.odds import Odds, with_married_names
 from erstwhile.methods.odds import Options as OddsOptions
-from erstwhile.progress import Reporter
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records, encode
 from erstwhile.records.labels import known_people
@@ -25,7 +24,8 @@ from erstwhile.resolve.default import train_model
 from erstwhile.resolve.flags import RedFlags
 from erstwhile.resolve.odds import link_by_odds
 from erstwhile.resolve.personas import link_by_default
-from erstwhile.settings import Settings, find_column
+from erstwhile.run.progress import SILENT, Reporter
+from erstwhile.run.settings import Settings, find_column
 from erstwhile.write.summary import describe_confidence, describe_flags
 
 
@@ -36,11 +36,11 @@ class Job:
     aligned: Aligned
     records: Records
     flags: RedFlags | None
-    training: Aligned | None
     constraints: Constraints
-    truth: str | None
     settings: Settings
-    reporter: Reporter
+    training: Aligned | None = None
+    truth: str | None = None
+    reporter: Reporter = SILENT
 
 
 class Outcome(NamedTuple):

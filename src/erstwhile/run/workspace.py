@@ -13,7 +13,7 @@ from erstwhile.kernels import using_threads
 from erstwhile.parts import DiskEngine, Engine, using
 from erstwhile.read.table import OnDisk
 from erstwhile.records.align import Aligned, Piece
-from erstwhile.settings import Settings, bytes_in
+from erstwhile.run.settings import Settings, bytes_in
 
 GIB = 2**30
 _USABLE = 0.8

@@ -1,28 +1,24 @@
 """From tables to people: the stages, in order."""
 
-from collections.abc import Callable, Sequence
-from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import polars as pl
 
-from erstwhile.dispatch import Job, Method, choose_method, constraints_of, prepare
 from erstwhile.errors import ErstwhileError
-from erstwhile.progress import reporting
-from erstwhile.read.table import Table, is_large
-from erstwhile.read.tables import TableSource, read_tables
+from erstwhile.read.table import is_large
+from erstwhile.read.tables import TableSource
 from erstwhile.records.align import Aligned
 from erstwhile.records.layout import is_genealogy
 from erstwhile.records.runs import without_runs
-from erstwhile.resolve.decisions import Decisions, read_decisions
-from erstwhile.result import Result
-from erstwhile.settings import Settings, align_as_stated, find_column, gather_settings
-from erstwhile.workspace import Workspace
-from erstwhile.write.files import FilePath, check_outputs
-from erstwhile.write.review import check_tree_input
+from erstwhile.run.dispatch import Job, choose_method, constraints_of, prepare
+from erstwhile.run.files import Inputs, Outputs, read_inputs
+from erstwhile.run.progress import reporting
+from erstwhile.run.result import Result
+from erstwhile.run.settings import Settings, align_as_stated, find_column, gather_settings
+from erstwhile.run.workspace import Workspace
+from erstwhile.write.files import FilePath
 from erstwhile.write.summary import describe_roles
-from erstwhile.write.tables import check_table_path, is_gedcom_path
 
 
 def link(
@@ -98,57 +94,6 @@ def link(
     return run(source, settings, options, progress)
 
 
-class Outputs(NamedTuple):
-    """What the command will write, so that a path is refused before the work starts."""
-
-    out: Path | None = None
-    pairs: Path | None = None
-    people: Path | None = None
-    histories: Path | None = None
-    events: Path | None = None
-    report: Path | None = None
-    model: Path | None = None
-
-    def check(self, tables: Sequence[Table], inputs: Sequence[Path], method: Method) -> None:
-        if self.out and is_gedcom_path(self.out):
-            check_tree_input(tables, method.curates)
-        elif self.out:
-            check_table_path(self.out)
-        for path in filter(None, (self.pairs, self.people, self.histories, self.events)):
-            check_table_path(path)
-        check_outputs(filter(None, self), inputs)
-
-
-class Inputs(NamedTuple):
-    tables: list[Table]
-    training: list[Table]
-    decisions: list[Decisions]
-    paths: list[Path]
-    """Of every file that was read, and so must not be written."""
-
-
-def read_inputs(
-    source: TableSource | None, settings: Settings, folder: Callable[[], Path] | None = None
-) -> Inputs:
-    examples = Path(settings["examples"]) if "examples" in settings else None
-    tables = (
-        read_tables(source, format=settings.get("format"), examples=examples, folder=folder)
-        if source is not None
-        else []
-    )
-    learns = "train" in settings and choose_method(settings, False).learns
-    training = read_tables(settings["train"]) if learns else []
-    if not training and not any(settings.get("label") in table.columns for table in tables):
-        settings.pop("label", None)
-    sheets = (
-        read_tables(settings["decisions"], may_be_empty=True) if "decisions" in settings else []
-    )
-    named = (examples, settings.get("model"), settings.get("train"))
-    paths = [table.path for table in (*tables, *training, *sheets) if table.path]
-    paths += [Path(path) for path in named if isinstance(path, str | PathLike)]
-    return Inputs(tables, training, [read_decisions(sheet) for sheet in sheets], paths)
-
-
 def run(
     source: TableSource,
     settings_file: FilePath | None,
@@ -167,7 +112,7 @@ def run(
                 reporter.say(f"Warning: {warning}")
             workspace.check_rows(sum(map(len, inputs.tables)))
             if "cluster" in settings:
-                from erstwhile.cluster import join_cluster
+                from erstwhile.run.cluster import join_cluster
 
                 tables = [table.put_aside(workspace.folder()) for table in inputs.tables]
                 inputs = inputs._replace(tables=tables)
@@ -188,7 +133,7 @@ def run(
             labelled = align_as_stated(training, settings, everything) if training else None
             aligned, records, flags = prepare(aligned, settings)
             constraints = constraints_of(aligned, records, inputs.decisions, settings)
-            job = Job(aligned, records, flags, labelled, constraints, truth, settings, reporter)
+            job = Job(aligned, records, flags, constraints, settings, labelled, truth, reporter)
             return Result(job, method.link(job), inputs.paths, workspace)
 
 

@@ -20,6 +20,9 @@ class Reporter:
             print(text, file=sys.stderr, flush=True)
 
 
+SILENT = Reporter(False)
+
+
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
     def __init__(self, reporter: Reporter) -> None:
         self.reporter: Reporter | None = reporter

@@ -10,24 +10,24 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import polars as pl
 
-from erstwhile.dispatch import Job, Outcome
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
 from erstwhile.methods.default.storage import save_model
 from erstwhile.records.labels import labels
 from erstwhile.records.timeline import iso_dates, observed_dates
-from erstwhile.workspace import Workspace
+from erstwhile.run.dispatch import Job, Outcome
+from erstwhile.run.workspace import Workspace
 from erstwhile.write.files import FilePath, Writer, write_all
 from erstwhile.write.histories import events_table, histories_table, one_row_each
-from erstwhile.write.people import pairs_table, people_parts, person_ids, spelt
-from erstwhile.write.reasons import explain_pair
-from erstwhile.write.review import (
+from erstwhile.write.merged import (
     certain_people,
     check_tree_input,
     review_path,
     review_sheet,
     write_merged,
 )
+from erstwhile.write.people import pairs_table, people_parts, person_ids, spelt
+from erstwhile.write.reasons import explain_pair
 from erstwhile.write.summary import describe_changes, describe_sizes, person_sizes
 from erstwhile.write.tables import is_gedcom_path, table_writer
 

@@ -1,0 +1,1 @@
+"""Running the stages in order: settings, methods, engines and the result."""
