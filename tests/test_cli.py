@@ -91,3 +91,25 @@ def test_a_terminal_without_accents_is_no_crash(tmp_path, monkeypatch):
     with pytest.raises(SystemExit):
         main()
     assert rb"a: Zo\xeb Ash" in screen.buffer.getvalue()
+
+
+def test_a_register_is_kept_through_the_commands(run):
+    assert "Added 400 records from in.csv" in run("add p.db in.csv")[1]
+    assert run("export p.db --out a.csv")[0] == 0
+    kept, retired = pl.read_csv("a.csv")["person_id"][:2]
+    assert retired in run("find p.db first_name=Najee last_name=Wilson --limit 1")[1]
+    assert f"one person: {kept}" in run("decide p.db r0 r1 --same")[1]
+    assert f"The person is now {kept}" in run(f"show p.db {retired}")[1]
+    assert "r0 r1 same" in " ".join(run("show p.db")[1].split())
+    assert "Give one of" in run("decide p.db r0 r1")[2]
+    assert run(f"erase p.db {retired}")[1].startswith(f"Erased {kept}")
+    assert run("withdraw p.db in.csv")[1].startswith("Withdrew 39")
+    assert run("export p.db --out b.csv")[0] == 1
+
+
+def test_a_value_cannot_command_the_terminal(run):
+    pl.DataFrame({"surname": ["Ashgrove\x1b[2J"], "first_name": ["Ida"]}).write_csv("odd.csv")
+    run("add p.db odd.csv")
+    out = run("find p.db first_name=Ida")[1]
+    assert "Ashgrove" in out
+    assert "\x1b" not in out

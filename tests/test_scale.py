@@ -53,9 +53,9 @@ def test_a_job_past_its_memory_goes_through_the_disk_and_gives_the_same(
 ):
     decisions = pl.DataFrame([["r1", "r3"], ["r2", "r4"], ["same", "different"]], ["a", "b", "c"])
     expected = erstwhile.link(voters, decisions=decisions)
-    monkeypatch.setattr(workspace, "_BASE", 0)
-    monkeypatch.setattr(workspace, "_LEAST_ROOM", 300)
-    result = erstwhile.link(voters, decisions=decisions, memory="1.2MB", work_dir=tmp_path)
+    for name, size in {"_BASE": 0, "_AS_TEXT": 0, "_A_VALUE": (0, 0), "_LEAST_ROOM": 300}.items():
+        monkeypatch.setattr(workspace, name, size)
+    result = erstwhile.link(voters, decisions=decisions, memory="0.9MB", work_dir=tmp_path)
     assert isinstance(result._workspace.engine, DiskEngine)
     assert result._workspace.engine.room < len(voters) / 3
     for view in ("table", "pairs", "events"):

@@ -51,7 +51,7 @@ def test_every_excel_cell_is_text(tmp_path):
     write_table(frame, tmp_path / "out.xlsx")
     with zipfile.ZipFile(tmp_path / "out.xlsx") as book:
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
-    assert sheet.count("<c ") == sheet.count('t="inlineStr"') == 6
+    assert sheet.count("<c ") == sheet.count('t="inlineStr"') + sheet.count('t="s"') == 6
     assert read_back(tmp_path / "out.xlsx").equals(frame.cast(pl.String))
 
 

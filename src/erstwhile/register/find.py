@@ -36,7 +36,7 @@ _LIKENESS = np.repeat([1, 0.7, 0.4, 0], [1, levels.VARIANT, levels.DIFFERENT - l
 
 def find_people(state: State, values: Mapping[str, object], most: int) -> pl.DataFrame:
     """Each with the record that fits best. As likely as not, the person is in the register."""
-    learner = state.learner([])
+    learner = state.learner(fields=[])
     with using_threads(1):
         query = _cleaned(state, values)
         codes, vocabulary = _coded(learner.records, query)

@@ -107,15 +107,12 @@ def build_index(
 
 def _are_bound_together(files: Sequence[File]) -> bool:
     """Whether what one file's rows mean depends on the others: personas, and ages with no date."""
-    roles = [set(file.roles.values()) for file in files]
-    is_dated = [
-        bool(file.date) or Role.OBSERVED in own for file, own in zip(files, roles, strict=True)
-    ]
+    undated = [file for file in files if not file.date and Role.OBSERVED not in file.roles.values()]
+    if len(undated) < len(files) and any(Role.AGE in file.roles.values() for file in undated):
+        return True
     return any(
-        KINSHIP & own
-        or file.roles.keys() >= {*PERSONA_COLUMNS}
-        or (Role.AGE in own and dated < any(is_dated))
-        for file, own, dated in zip(files, roles, is_dated, strict=True)
+        KINSHIP & {*file.roles.values()} or file.roles.keys() >= {*PERSONA_COLUMNS}
+        for file in files
     )
 
 

@@ -20,6 +20,7 @@ _USABLE = 0.8
 """The share of the machine's memory that a job may take, unless a limit is given."""
 _SURELY_FITS, _NO_LIMIT = 1_000_000, float("inf")
 _LEAST_ROOM = 50_000
+_MOST_ROWS = 1_000_000_000
 
 # Peak bytes, with a margin. `python -m benchmarks DATA scale` checks them.
 _BASE = 0.3 * GIB
@@ -68,6 +69,8 @@ class Workspace:
 
     def check_rows(self, rows: int) -> None:
         """Refuse at once what could not fit even if every row repeated another."""
+        if rows > _MOST_ROWS:
+            raise ErstwhileError(f"{rows:,} rows are over the limit of {_MOST_ROWS:,}: link fewer.")
         self._spare(rows, rows * _IN_RUNS)
 
     def plan(self, aligned: Aligned, can_divide: bool, needs_text: bool) -> None:
