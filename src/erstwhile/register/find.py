@@ -1,7 +1,7 @@
 """The people who best fit a description."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -36,16 +36,11 @@ _LIKENESS = np.repeat([1, 0.7, 0.4, 0], [1, levels.VARIANT, levels.DIFFERENT - l
 
 def find_people(state: State, values: Mapping[str, object], most: int) -> pl.DataFrame:
     """Each with the record that fits best. As likely as not, the person is in the register."""
-    learner = state.learner(fields=[])
+    if most < 1:
+        raise ErstwhileError("The limit must be 1 or more.")
     with using_threads(1):
-        query = _cleaned(state, values)
-        codes, vocabulary = _coded(learner.records, query)
-        learner = state.learner(np.flatnonzero(codes >= 0).tolist())
-        fit = _rough_fit(learner.records, codes, vocabulary)
-        rows = np.flatnonzero(fit >= _cutoff(fit))
-        left_out = len(rows) - _CANDIDATES
-        rows = np.sort(rows[np.argsort(~fit[rows], kind="stable")[:_CANDIDATES]])
-        odds = _likelihoods(learner, rows, codes, vocabulary, query.time[0]) / state.population
+        tries = [_candidates(state, own) for own in _readings(state, _cleaned(state, values))]
+    rows, odds, unseen = (np.hstack(part) for part in zip(*tries, strict=True))
     numbers = state.index.numbers[rows].tolist()
     named = f"SELECT record, person_id, record_id FROM linked WHERE record IN {LISTED}"
     who = {record: ids for record, *ids in state.db.execute(named, (json.dumps(numbers),))}
@@ -53,14 +48,39 @@ def find_people(state: State, values: Mapping[str, object], most: int) -> pl.Dat
     for i in np.argsort(-odds, kind="stable").tolist():
         person_id, record_id = who[numbers[i]]
         best.setdefault(person_id, (record_id, float(odds[i])))
-    # Those left out fit about as well as the last that were taken.
-    unseen = left_out * odds[fit[rows] == fit[rows].min()].mean() if left_out > 0 else 0
-    total = 1 + unseen + sum(own for _, own in best.values())
+    total = 1 + unseen.sum() + sum(own for _, own in best.values())
     chances = {name: own / total for name, own in [*best.values()][:most] if own > _LEAST_ODDS}
     found = as_written(state.db, f"record_id IN {LISTED}", json.dumps(list(chances)))
     chance = pl.Series("probability", [chances[name] for name in found["record_id"]], pl.Float64)
     found = found.drop("score", "probability", strict=False).insert_column(1, chance.round(4))
     return found[chance.arg_sort(descending=True)]
+
+
+def _readings(state: State, query: Cleaned) -> Iterator[Cleaned]:
+    """A persona has her own family name, and her married ones among her spouses' names."""
+    yield query
+    names = {column.name for column in query.columns}
+    has_spouses = any(field.name == "spouse" for field in state.index.records.fields)
+    if has_spouses and "family" in names and "spouse" not in names:
+        as_married = [
+            replace(own, name="spouse", kind=Kind.RELATIVE) if own.name == "family" else own
+            for own in query.columns
+        ]
+        yield replace(query, columns=as_married)
+
+
+def _candidates(state: State, query: Cleaned) -> tuple[Array, Array, float]:
+    """The records that fit best, the odds of each, and the summed odds of those left out."""
+    records = state.learner(fields=[]).records
+    codes, vocabulary = _coded(records, query)
+    fit = _rough_fit(records, codes, vocabulary)
+    rows = np.flatnonzero(fit >= _cutoff(fit))
+    left_out = len(rows) - _CANDIDATES
+    rows = np.sort(rows[np.argsort(~fit[rows], kind="stable")[:_CANDIDATES]])
+    learner = state.learner(np.flatnonzero(codes >= 0).tolist())
+    odds = _likelihoods(learner, rows, codes, vocabulary, query.time[0]) / state.population
+    # They fit about as well as the last that were taken.
+    return rows, odds, left_out * odds[fit[rows] == fit[rows].min()].mean() if left_out > 0 else 0.0
 
 
 def _cleaned(state: State, values: Mapping[str, object]) -> Cleaned:
@@ -87,10 +107,13 @@ def _cleaned(state: State, values: Mapping[str, object]) -> Cleaned:
     if Role.AGE in roles.values() and is_dated and Role.OBSERVED not in roles.values():
         raise ErstwhileError("An age needs its date: add one, as in observed=2014.")
     table = Table("The search", None, pl.DataFrame({name: [own] for name, own in text.items()}))
-    query = clean_rows(together([lay_out(table, roles, None, ())]), index.settings.get("day_first"))
+    aligned = together([lay_out(table, roles, None, ())])
+    query = clean_rows(aligned, index.settings.get("day_first"), may_be_blank=True)
     fields = {field.name for field in index.records.fields}
     if not (columns := [column for column in query.columns if column.name in fields]):
-        raise ErstwhileError(f"The register holds no {' or '.join(text)} to search by.")
+        raise ErstwhileError(
+            f"Cannot search by {' or '.join(text)}: the value is unreadable, or no record has one."
+        )
     return replace(query, columns=columns)
 
 
