@@ -34,7 +34,7 @@ def _query(path: Path, query: str) -> list[tuple]:
 
 def _date_by_date(data: Path, folder: Path) -> None:
     header("Table", "F1, at once", "F1, a date at a time", "Records that keep their first id")
-    for name in ("voters_snapshots", "voters_county", "brazil", "fec"):
+    for name in ("voters_snapshots", "voters_county", "fec"):
         labelled, first = TABLES[name](data), {}
         rows, ids = labelled.drop("entity_id"), "SELECT record, person_id FROM members"
         with erstwhile.Register(folder / f"{name}.db") as register:

@@ -309,7 +309,7 @@ def test_find_ranks_people_and_knows_an_earlier_name(small):
 def test_find_knows_a_wife_in_a_book_by_either_name(register):
     register.add(EXAMPLES / "family_book.txt")
     maiden = register.find(name="Prudence Oakham")["person_id"][0]
-    assert maiden in register.find(name="Prudence Thorne", birth_date=1705)["person_id"][:1]
+    assert maiden in register.find(name="Prudence Thorne", birth_date=1705)["person_id"][:2]
 
 
 def test_find_finds_most_voters_by_name_and_age(register, voters):

@@ -29,7 +29,8 @@ from erstwhile.register.state import State
 from erstwhile.register.store import LISTED
 
 _CANDIDATES = 400
-_LEAST_ODDS = 1e-4
+_LEAST_ODDS, _LEAST_SHARE = 1e-4, 1e-3
+"""Nobody is shown with lower odds, or with a smaller share of the best odds."""
 _LIKENESS = np.repeat([1, 0.7, 0.4, 0], [1, levels.VARIANT, levels.DIFFERENT - levels.MISPLACED, 1])
 """What each level of agreement counts for, in choosing the candidates."""
 
@@ -49,7 +50,8 @@ def find_people(state: State, values: Mapping[str, object], most: int) -> pl.Dat
         person_id, record_id = who[numbers[i]]
         best.setdefault(person_id, (record_id, float(odds[i])))
     total = 1 + unseen.sum() + sum(own for _, own in best.values())
-    chances = {name: own / total for name, own in [*best.values()][:most] if own > _LEAST_ODDS}
+    least = max(_LEAST_ODDS, _LEAST_SHARE * odds.max(initial=0))
+    chances = {name: own / total for name, own in [*best.values()][:most] if own > least}
     found = as_written(state.db, f"record_id IN {LISTED}", json.dumps(list(chances)))
     chance = pl.Series("probability", [chances[name] for name in found["record_id"]], pl.Float64)
     found = found.drop("score", "probability", strict=False).insert_column(1, chance.round(4))
