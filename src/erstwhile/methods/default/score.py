@@ -86,6 +86,7 @@ class Scorer(NamedTuple):
     year: int
     suffix: int
     sex: int
+    street: int
 
 
 class Scratch(NamedTuple):
@@ -147,7 +148,9 @@ def build_scorer(
         usual_odds(len(records)),
         waves.are_periods,
         (_HISTORY_OF_EVENTS if waves.are_periods else _HISTORY) if ideas.history else 1,
-        *map(records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.YEAR, Kind.SUFFIX, Kind.SEX)),
+        *map(
+            records.find, (Kind.GIVEN, Kind.MIDDLE, Kind.YEAR, Kind.SUFFIX, Kind.SEX, Kind.STREET)
+        ),
     )
 
 
@@ -301,9 +304,10 @@ def odds(scorer: Scorer, evidence: Array, last: int, record: int) -> tuple[float
             )
         else:
             household *= shares * kept + 1 - shares
-    if is_copy and min(scorer.given, scorer.year) >= 0:
-        is_twin = evidence[scorer.year].level == evidence[scorer.given].level == levels.EXACT
-        relative *= 0.03 if is_twin else 1.0  # twins are all but never alike in everything
+    if is_copy and min(scorer.given, scorer.year, scorer.street) >= 0:
+        known = max(evidence[scorer.year].level, evidence[scorer.given].level)
+        if max(known, evidence[scorer.street].level) == levels.EXACT:
+            relative *= 0.03  # twins in one house are all but never alike in everything
     within = int(leaving(scorer, last, record) == scorer.sightings[record].wave)
     relative *= household * scorer.kin[0, within]
     namesake *= household * scorer.kin[1, within] * is_other_generation
