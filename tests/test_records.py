@@ -138,3 +138,7 @@ def test_only_what_housemates_always_share_is_dropped(voters):
         *["ignore"] * 3,
         "evidence",
     ]
+
+
+def test_a_postcode_saved_as_a_float_is_the_same():
+    assert places.clean_postcode(pl.Series(["02134", "2134.0"])).n_unique() == 1

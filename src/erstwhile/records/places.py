@@ -31,9 +31,9 @@ def parse_street(values: pl.Series) -> dict[str, pl.Series]:
 
 
 def clean_postcode(values: pl.Series) -> pl.Series:
-    """Without the extension of a ZIP+4, or the leading zeros that spreadsheets drop."""
+    """Without the extension of a ZIP+4, or the zeros that a number loses and gains."""
     return apply(
-        clean(values),
+        clean(values.str.strip_suffix(".0")),
         _text.str.replace(r"^(\d{5}) ?\d{4}$", "$1"),
         tidy(_text.str.strip_chars_start("0")),
     )
