@@ -149,7 +149,7 @@ def _column(tables: list[Table], name: str) -> pl.Series:
             )
         if table.rows.schema[name].is_nested():
             raise ErstwhileError(f"Column {name!r} holds lists: name a column of single values.")
-    return pl.concat([as_text(table.read(slice(None), [name]).to_series()) for table in tables])
+    return pl.concat([as_text(table.column(name)) for table in tables])
 
 
 def _names(tables: list[Table]) -> str:

@@ -34,11 +34,10 @@ def joined(parts: Iterable[Pairs]) -> Pairs:
     return parts[0] if len(parts) == 1 else Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def touched(count: int, *pairs: Pairs) -> Array:
+def touched(count: int, pairs: Pairs) -> Array:
     """Marks those of `count` records that are in any of the `pairs`."""
     is_used = np.zeros(count, bool)
-    for earlier, later in pairs:
-        is_used[earlier] = is_used[later] = True
+    is_used[pairs.earlier] = is_used[pairs.later] = True
     return is_used
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array, kernel, stable_order
-from erstwhile.records.encode import MIX, Records
+from erstwhile.records.encode import Records, mix_one
 from erstwhile.records.fields import YEAR_STEPS, Kind
 
 _LONGEST_RUN = 60
@@ -69,8 +69,7 @@ def find_repeats(records: Records, wave: Array) -> Repeats:
 @kernel
 def _mix_in(hashes: Array, codes: Array) -> None:
     for record, code in enumerate(codes):
-        mixed = (hashes[record] ^ np.uint64(code)) * MIX
-        hashes[record] = mixed ^ mixed >> np.uint64(29)
+        hashes[record] = mix_one(hashes[record], code)
 
 
 @kernel

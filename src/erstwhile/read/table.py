@@ -117,6 +117,9 @@ class Table:
         rows = self.rows[span]
         return rows if columns is None else pl.DataFrame([rows[column] for column in columns])
 
+    def column(self, name: str) -> pl.Series:
+        return self.read(slice(None), [name]).to_series()
+
     def check_cells(self, rows: pl.DataFrame, first: int = 0) -> None:
         if overlong := find_overlong_cell(rows):
             index, column = overlong
@@ -141,7 +144,7 @@ class Table:
 
     def sample(self) -> pl.DataFrame:
         """All rows of a small table, and evenly spaced rows of a large one."""
-        if len(self) <= LARGE:
+        if not is_large(len(self)):
             return self.read(slice(None))
         step = 4 * len(self) // LARGE
         return pl.concat(in_threads(lambda own: self.read(own).gather_every(step), self.spans()))

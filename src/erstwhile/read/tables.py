@@ -151,7 +151,9 @@ def _read(
         elif isinstance(content, OnDisk):
             yield Table(name, source, content)
         else:
-            yield Table(name, source, content.frame, RowNumbers.of(content.row_numbers), content[2])
+            yield Table(
+                name, source, content.frame, RowNumbers.of(content.row_numbers), content.warnings
+            )
 
 
 def _read_document(document: Document, name: str, examples: Path | None) -> Table:

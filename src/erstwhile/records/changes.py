@@ -15,7 +15,7 @@ _NOT_CHANGES = (Role.AGE, Role.OBSERVED, Role.SOURCE)
 
 def sightings(aligned: Aligned, label: str, day_first: bool | None) -> pl.DataFrame:
     """For each `row` of one table: its `person`, its `date`, and a hash of its `state`."""
-    person = raw(as_text(aligned.tables[0].read(slice(None), [label]).to_series()))
+    person = raw(as_text(aligned.tables[0].column(label)))
     for row in person.is_null().arg_true():
         raise ErstwhileError(f"{aligned.row_name(row)} has no {label}: fill it in, or remove it.")
     years = observed_years(aligned, day_first)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from erstwhile.kernels import Array, in_threads, kernel, taken
+from erstwhile.kernels import Array, in_threads, inline, kernel, taken
 from erstwhile.parts import Columns, Kept, in_tasks, keep, share
 from erstwhile.records.align import Aligned
 from erstwhile.records.cleaned import Cleaned, clean_rows
@@ -139,8 +139,14 @@ def _fold(codes: Array, stable: Array, fingerprint: Array, blanks: Array) -> Non
         if code < 0:
             blanks[row] += 1
         else:
-            mixed = (fingerprint[row] ^ np.uint64(stable[code])) * MIX
-            fingerprint[row] = mixed ^ mixed >> np.uint64(29)
+            fingerprint[row] = mix_one(fingerprint[row], stable[code])
+
+
+@inline
+def mix_one(hashed: np.uint64, value: int) -> np.uint64:
+    """`mix`, for kernels."""
+    mixed = (hashed ^ np.uint64(value)) * MIX
+    return mixed ^ mixed >> np.uint64(29)
 
 
 def mix(hashes: Array, values: Array) -> Array:

@@ -14,7 +14,7 @@ from erstwhile.records.text import as_text
 def labels(aligned: Aligned, label: str) -> pl.Series:
     """Each input row's value in the column `label`."""
     return pl.concat(
-        as_text(table.read(slice(None), [label]).to_series()).str.strip_chars().replace("", None)
+        as_text(table.column(label)).str.strip_chars().replace("", None)
         if label in table.columns
         else pl.repeat(None, len(table), dtype=pl.String, eager=True)
         for table in aligned.tables

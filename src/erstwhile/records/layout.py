@@ -135,7 +135,8 @@ def nothing_to_compare(tables: Sequence[Table]) -> ErstwhileError:
 def name_records(layouts: Sequence[Layout]) -> list[Layout]:
     """Make the ids unique: within each table by date and source, and between tables by name."""
     layouts = [_with_unique_ids(layout) for layout in layouts]
-    if len(layouts) > 1 and (_first_repeat(layouts[:2]) or _first_repeat(layouts)):
+    # Ids that collide mostly do so in the first two tables, which spares reading the rest.
+    if len(layouts) > 1 and any(_first_repeat(layouts[:n]) for n in sorted({2, len(layouts)})):
         return [layout.with_name_in_ids() for layout in layouts]
     return layouts
 

@@ -15,10 +15,9 @@ from erstwhile.register.archive import as_written, file_named
 from erstwhile.register.decisions import decide, undo
 from erstwhile.register.find import find_people
 from erstwhile.register.identities import known_id
-from erstwhile.register.index import build_index
 from erstwhile.register.removal import erase_mentions, remove_records
-from erstwhile.register.state import State, opened
-from erstwhile.register.store import Database, Store, frame_of, one
+from erstwhile.register.state import opened, reopen
+from erstwhile.register.store import Store, frame_of, one
 from erstwhile.run.progress import reporting
 from erstwhile.run.result import Result
 from erstwhile.run.settings import Settings, gather_settings
@@ -118,7 +117,7 @@ class Register:
             neighbours, decisions = remove_records(db, where, file.number)
             db.execute("DELETE FROM files WHERE file = ?", (file.number,))
             said = ""
-            if state := self._reopened(db):
+            if state := reopen(self._store, db, saves=True):
                 is_due = np.isin(state.index.numbers, neighbours)
                 said = state.link(is_due, f"withdraw {file.name}").logged()
         lost = f" and {count_of(decisions, 'decision')} on them" * bool(decisions)
@@ -131,7 +130,7 @@ class Register:
             count = one(db, "SELECT count(*) FROM members WHERE person_id = ?", person_id)
             erase_mentions(db, person_id)
             remove_records(db, "person_id = ?", person_id)
-            if state := self._reopened(db):
+            if state := reopen(self._store, db, saves=True):
                 state.save_model()
         try:
             self._store.scrub()
@@ -141,11 +140,6 @@ class Register:
                 f"every program has closed the file. {error}"
             ) from error
         return f"Erased {person_id} and {count_of(count, 'record')}."
-
-    def _reopened(self, db: Database) -> State | None:
-        index = build_index(db, None, saves=True)
-        self._store.remembered = State(db, index) if index else None
-        return self._store.remembered
 
     def review(self, *, port: int = 0, browser: bool = True) -> None:
         """Serve the review page on loopback, until Ctrl-C."""

@@ -172,8 +172,13 @@ class State:
 @contextmanager
 def opened(store: Store, *, writes: bool = False) -> Iterator[State]:
     with store.transaction(writes=writes) as db:
-        if store.remembered is None:
-            if (index := build_index(db, None, saves=writes)) is None:
-                raise ErstwhileError(f"{store.path} holds no records: add a file first.")
-            store.remembered = State(db, index)
-        yield store.remembered
+        if (state := store.remembered or reopen(store, db, saves=writes)) is None:
+            raise ErstwhileError(f"{store.path} holds no records: add a file first.")
+        yield state
+
+
+def reopen(store: Store, db: Database, *, saves: bool) -> State | None:
+    """Read the register afresh, and remember it. None if it holds no records."""
+    index = build_index(db, None, saves=saves)
+    store.remembered = State(db, index) if index else None
+    return store.remembered

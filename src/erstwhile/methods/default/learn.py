@@ -91,7 +91,7 @@ class Learner:
         """Measure anew how common each value is among `people`."""
         discard([*self.shares.values(), *self.local_shares.values()])
         self.shares, self.local_shares = {}, {}
-        self.measure(people, range(len(self.records.fields)), locally=False)
+        self.measure(people, locally=False)
 
     def choose_parents(self, people: Array) -> None:
         firsts = np.flatnonzero(people == np.arange(len(people)))
