@@ -14,12 +14,12 @@ import erstwhile
 from benchmarks.markdown import header, row
 from benchmarks.simulate_voters import simulate
 from benchmarks.tables import TABLES
-from erstwhile.methods.default.model import Ideas
+from erstwhile.default.link import link_records
+from erstwhile.default.model import Ideas
+from erstwhile.linkage.constraints import constrain
 from erstwhile.read.tables import read_tables
 from erstwhile.records.align import align
 from erstwhile.records.encode import encode
-from erstwhile.resolve.constraints import constrain
-from erstwhile.resolve.default import link_records
 
 # The highest F1 of `benchmarks.splink_baseline`, with and without --labels.
 SPLINK_BEST = {

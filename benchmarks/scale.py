@@ -11,8 +11,8 @@ import erstwhile
 from benchmarks.markdown import header, row
 from benchmarks.simulate_voters import simulate
 from benchmarks.speed import command, measure, splink
-from erstwhile.candidates import blocks
-from erstwhile.resolve import resolver
+from erstwhile.blocking import blocks
+from erstwhile.default import resolver
 
 _KERNELS = {
     "search": (blocks, "_search_part"),

@@ -18,7 +18,7 @@ import erstwhile
 from benchmarks.simulate_voters import simulate
 from benchmarks.tables import TABLES
 from erstwhile import temporal
-from erstwhile.methods.temporal.model import METHODS, Model
+from erstwhile.baselines.temporal.model import METHODS, Model
 from erstwhile.read.tables import read_tables
 
 LABEL = "entity_id"

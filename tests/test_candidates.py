@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from erstwhile.candidates.blocks import PATTERNS, Search, search_blocks
-from erstwhile.candidates.keys import MOST_KEYS, Keys
+from erstwhile.blocking.blocks import PATTERNS, Search, search_blocks
+from erstwhile.blocking.keys import MOST_KEYS, Keys
 from erstwhile.parts import keep
 
 

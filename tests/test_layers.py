@@ -7,7 +7,7 @@ import erstwhile
 
 LAYERS = [
     "errors", "kernels", "parts",
-    "read", "records", "candidates", "compare", "methods", "resolve", "write",
+    "read", "records", "compare", "linkage", "dataset", "blocking", "default", "baselines", "write",
     "evaluation", "run", "extraction", "snapshots", "temporal", "register", "cli",
     "__init__", "__main__",
 ]  # fmt: skip

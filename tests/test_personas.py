@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 import erstwhile
 from erstwhile import ErstwhileError
-from erstwhile.methods.odds import chance_of_agreement
+from erstwhile.baselines.odds.score import chance_of_agreement
+from erstwhile.linkage.flags import _conflict
 from erstwhile.read.tables import read_tables
 from erstwhile.records.align import align
 from erstwhile.records.coded import Coded
 from erstwhile.records.events import Span, date_words, first_dates, span_of
 from erstwhile.records.personas import curate
-from erstwhile.resolve.flags import _conflict
 
 ADA = {"given_name": "Adelaide", "surname": "Quarmby", "death_place": "Holme Lacy"}
 

@@ -5,12 +5,12 @@ from conftest import table
 from hypothesis import given
 from hypothesis import strategies as st
 
+from erstwhile.linkage.components import components
 from erstwhile.read.tables import read_tables
 from erstwhile.records import names, places
 from erstwhile.records.align import align
 from erstwhile.records.coded import Coded
 from erstwhile.records.encode import encode
-from erstwhile.records.groups import components
 from erstwhile.records.inference import infer_roles
 from erstwhile.records.roles import role_from_header
 from erstwhile.records.text import clean, clean_list

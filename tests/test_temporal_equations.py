@@ -15,8 +15,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from erstwhile import temporal
-from erstwhile.methods.temporal.model import METHODS
-from erstwhile.records.attributes import Attributes
+from erstwhile.baselines.temporal.attributes import Attributes
+from erstwhile.baselines.temporal.model import METHODS
 from erstwhile.temporal import Options
 
 FIRST_PAIR = ([0], [1])

@@ -10,7 +10,7 @@ from conftest import people, table
 
 import erstwhile
 from erstwhile import ErstwhileError, cli, temporal
-from erstwhile.methods.temporal.model import METHODS
+from erstwhile.baselines.temporal.model import METHODS
 
 
 @pytest.fixture

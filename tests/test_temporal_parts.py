@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import JaroWinkler
 
 from erstwhile import ErstwhileError, snapshots, temporal
-from erstwhile.candidates.lsh import band_shape, find_blocks
+from erstwhile.baselines.temporal.lsh import band_shape, find_blocks
 from erstwhile.temporal import Feature, Options
 
 

@@ -8,10 +8,10 @@ from typing import Unpack
 
 import polars as pl
 
+from erstwhile.baselines.temporal.changes import count_changes, mark_changes, sightings
 from erstwhile.errors import ErstwhileError
 from erstwhile.read.table import Table
 from erstwhile.read.tables import TableSource, expand_source, file_names, read_tables
-from erstwhile.records.changes import count_changes, mark_changes, sightings
 from erstwhile.records.roles import Role
 from erstwhile.run.settings import (
     FilePath,

@@ -6,20 +6,20 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.lsh import Blocks
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.baselines.temporal.attributes import Attributes, check_attributes, take_attributes
+from erstwhile.baselines.temporal.decay import measure_spans
+from erstwhile.baselines.temporal.link import THRESHOLD, resolve_blocks
+from erstwhile.baselines.temporal.lsh import Blocks
+from erstwhile.baselines.temporal.model import Model, train
+from erstwhile.baselines.temporal.options import PAPER, Options
+from erstwhile.baselines.temporal.score import build_scorer, score_pairs
+from erstwhile.baselines.temporal.swoosh import Feature, dated, f_swoosh, merge, r_swoosh
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.methods.temporal.decay import measure_spans
-from erstwhile.methods.temporal.model import Model, train
-from erstwhile.methods.temporal.options import PAPER, Options
-from erstwhile.methods.temporal.score import build_scorer, score_pairs
+from erstwhile.linkage.pairs import Pairs
 from erstwhile.read.tables import TableSource, read_tables
-from erstwhile.records.attributes import Attributes, check_attributes, take_attributes
 from erstwhile.records.coded import Coded
 from erstwhile.records.encode import encode
-from erstwhile.resolve.swoosh import Feature, dated, f_swoosh, merge, r_swoosh
-from erstwhile.resolve.temporal import THRESHOLD, resolve_blocks
 from erstwhile.run.settings import FilePath, Reading, align_as_stated, find_column, reading_settings
 from erstwhile.snapshots import changes
 from erstwhile.write.files import check_outputs, replacing

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from erstwhile.default.storage import as_document
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.methods.default.storage import as_document
+from erstwhile.linkage.decisions import Decisions
 from erstwhile.read.tables import TableSource, unused_table_name
 from erstwhile.records.align import together
 from erstwhile.records.layout import Layout, is_genealogy, name_records
@@ -21,7 +22,6 @@ from erstwhile.register.decisions import Decided
 from erstwhile.register.index import build_index, lasting_settings
 from erstwhile.register.state import State
 from erstwhile.register.store import Database, one
-from erstwhile.resolve.decisions import Decisions
 from erstwhile.run.dispatch import choose_method, known_model
 from erstwhile.run.files import Inputs, read_inputs
 from erstwhile.run.progress import Reporter

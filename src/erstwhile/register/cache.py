@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from erstwhile.default.learn import Learned, Learner
+from erstwhile.default.storage import as_document, from_document
+from erstwhile.default.turnover import Turnover
 from erstwhile.kernels import Array, spans
-from erstwhile.methods.default.learn import Learned, Learner
-from erstwhile.methods.default.storage import as_document, from_document
-from erstwhile.methods.default.turnover import Turnover
 from erstwhile.parts import Held
 from erstwhile.records.cleaned import Cleaned
 from erstwhile.records.coded import Coded
@@ -118,6 +118,6 @@ def _load(db: Database, name: str) -> dict[str, Array] | None:
 def _made_by() -> str:
     """A hash of the code that cleans, learns and stores."""
     package = Path(__file__).parents[1]
-    folders = ("records", "compare", "methods/default", "register")
+    folders = ("records", "compare", "default", "register")
     paths = [path for folder in folders for path in sorted((package / folder).glob("*.py"))]
     return sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import Pairs
 from erstwhile.compare import levels
 from erstwhile.compare.strings import is_unlike, text_level
+from erstwhile.default.learn import Learner
+from erstwhile.default.priors import PRIORS
+from erstwhile.default.reasons import give_reasons
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array, kernel, using_threads
-from erstwhile.methods.default.learn import Learner
-from erstwhile.methods.default.priors import PRIORS
-from erstwhile.methods.default.reasons import give_reasons
+from erstwhile.linkage.pairs import Pairs
 from erstwhile.read.table import Table
 from erstwhile.records.align import together
 from erstwhile.records.cleaned import Cleaned, clean_rows

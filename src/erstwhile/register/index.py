@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from erstwhile.default.model import Model
+from erstwhile.default.storage import from_document
 from erstwhile.kernels import Array
-from erstwhile.methods.default.model import Model
-from erstwhile.methods.default.storage import from_document
+from erstwhile.linkage.flags import RedFlags
 from erstwhile.read.personas import PERSONA_COLUMNS
 from erstwhile.records.align import Aligned, are_dated_apart, together
 from erstwhile.records.cleaned import Cleaned, chained, clean_rows
@@ -21,7 +22,6 @@ from erstwhile.records.roles import KINSHIP, Role
 from erstwhile.register import cache
 from erstwhile.register.archive import File, restored, stored_files
 from erstwhile.register.store import Database
-from erstwhile.resolve.flags import RedFlags
 from erstwhile.run.dispatch import prepare
 from erstwhile.run.settings import Settings
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array
+from erstwhile.linkage.pairs import Pairs
+from erstwhile.linkage.result import Linkage
 from erstwhile.parts import Held
 from erstwhile.records.coded import number
 from erstwhile.register.identities import Change, settle_ids
 from erstwhile.register.index import Index
 from erstwhile.register.store import Database, one
-from erstwhile.resolve.confidence import Linkage
 from erstwhile.write.people import rounded
 
 _MEMBERS = {

@@ -9,22 +9,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import distinct_pairs, touched
-from erstwhile.candidates.repeats import Repeats, find_repeats
+from erstwhile.blocking.repeats import Repeats, find_repeats
+from erstwhile.default.confidence import false_share
+from erstwhile.default.learn import Learned, Learner
+from erstwhile.default.link import Before, link_records, relink
+from erstwhile.default.model import ALL_IDEAS, starting_model
+from erstwhile.default.personas import link_by_default, threshold_for, with_matched_relatives
+from erstwhile.default.resolver import Resolver
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.methods.default.learn import Learned, Learner
-from erstwhile.methods.default.model import ALL_IDEAS, starting_model
+from erstwhile.linkage.constraints import Constraints, constrain, exclusive_sources
+from erstwhile.linkage.pairs import distinct_pairs, touched
+from erstwhile.linkage.result import Linkage
 from erstwhile.register import cache
 from erstwhile.register.identities import Change
 from erstwhile.register.index import Index, build_index, reading_of
 from erstwhile.register.people import People
 from erstwhile.register.store import Database, Store, one
-from erstwhile.resolve.confidence import Linkage, false_share
-from erstwhile.resolve.constraints import Constraints, constrain, exclusive_sources
-from erstwhile.resolve.default import Before, link_records, relink
-from erstwhile.resolve.personas import link_by_default, threshold_for, with_matched_relatives
-from erstwhile.resolve.resolver import Resolver
 from erstwhile.run.dispatch import Job, Outcome, default_notes
 from erstwhile.run.progress import SILENT, Reporter
 from erstwhile.run.result import Result

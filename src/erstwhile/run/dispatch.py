@@ -8,22 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from erstwhile.baselines.odds.link import link_by_odds
+from erstwhile.baselines.odds.score import Odds, with_married_names
+from erstwhile.baselines.odds.score import Options as OddsOptions
+from erstwhile.default.link import train_model
+from erstwhile.default.model import Model
+from erstwhile.default.personas import link_by_default
+from erstwhile.default.storage import load_model
 from erstwhile.errors import ErstwhileError
-from erstwhile.methods.default.model import Model
-from erstwhile.methods.default.storage import load_model
-from erstwhile.methods.odds import Odds, with_married_names
-from erstwhile.methods.odds import Options as OddsOptions
+from erstwhile.linkage.constraints import Constraints, constrain, exclusive_sources
+from erstwhile.linkage.decisions import Decisions, decided_pairs
+from erstwhile.linkage.flags import RedFlags
+from erstwhile.linkage.result import Linkage
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records, encode
 from erstwhile.records.labels import known_people
 from erstwhile.records.personas import curate
-from erstwhile.resolve.confidence import Linkage
-from erstwhile.resolve.constraints import Constraints, constrain, exclusive_sources
-from erstwhile.resolve.decisions import Decisions, decided_pairs
-from erstwhile.resolve.default import train_model
-from erstwhile.resolve.flags import RedFlags
-from erstwhile.resolve.odds import link_by_odds
-from erstwhile.resolve.personas import link_by_default
 from erstwhile.run.progress import SILENT, Reporter
 from erstwhile.run.settings import Settings, find_column
 from erstwhile.write.summary import describe_confidence, describe_flags
@@ -137,8 +137,8 @@ def _link_by_odds(job: Job) -> Outcome:
 
 
 def _link_by_similarity(job: Job) -> Outcome:
-    from erstwhile.methods.temporal.options import Options
-    from erstwhile.resolve.temporal import link_tables
+    from erstwhile.baselines.temporal.link import link_tables
+    from erstwhile.baselines.temporal.options import Options
 
     settings, training = job.settings, job.training
     linkage, notes = link_tables(

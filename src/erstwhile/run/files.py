@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from erstwhile.linkage.decisions import Decisions, read_decisions
 from erstwhile.read.table import Table
 from erstwhile.read.tables import TableSource, read_tables
-from erstwhile.resolve.decisions import Decisions, read_decisions
 from erstwhile.run.dispatch import Method, choose_method
 from erstwhile.run.settings import Settings
 from erstwhile.write.files import check_outputs

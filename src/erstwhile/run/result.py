@@ -10,9 +10,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from erstwhile.default.storage import save_model
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
-from erstwhile.methods.default.storage import save_model
 from erstwhile.records.labels import labels
 from erstwhile.records.timeline import iso_dates, observed_dates
 from erstwhile.run.dispatch import Job, Outcome

@@ -6,10 +6,10 @@ import polars as pl
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable, comparable, compare_pairs
 from erstwhile.kernels import Array
+from erstwhile.linkage.components import previous_records
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import ADDRESS, Kind
-from erstwhile.records.groups import previous_records
 from erstwhile.records.roles import Role
 from erstwhile.write.people import input_rows, unused_name
 from erstwhile.write.summary import field_label

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
+from erstwhile.linkage.components import components
+from erstwhile.linkage.flags import RedFlags
+from erstwhile.linkage.pairs import Pairs
+from erstwhile.linkage.result import Linkage
 from erstwhile.read.table import Table
 from erstwhile.read.tables import read_tables
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import NAME_PARTS
-from erstwhile.records.groups import components
 from erstwhile.records.layout import is_genealogy
 from erstwhile.records.roles import Role
-from erstwhile.resolve.confidence import Linkage
-from erstwhile.resolve.flags import RedFlags
 from erstwhile.write.reasons import pieces
 
 _WORTH_REVIEW = 0.05

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from erstwhile.kernels import Array
+from erstwhile.linkage.result import Linkage
 from erstwhile.parts import Kept, in_turn, keep
 from erstwhile.records.align import Aligned, Piece
 from erstwhile.records.encode import Records
 from erstwhile.records.roles import Role
 from erstwhile.records.text import as_text
-from erstwhile.resolve.confidence import Linkage
 
 _ID_DIGITS = 12
 _COPIES = 1 << 23

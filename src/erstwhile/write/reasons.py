@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
-from erstwhile.methods.reasons import Reasons
+from erstwhile.linkage.flags import RedFlags
+from erstwhile.linkage.pairs import Pairs
+from erstwhile.linkage.reasons import Reasons
+from erstwhile.linkage.result import Linkage
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.roles import Role
-from erstwhile.resolve.confidence import Linkage
-from erstwhile.resolve.flags import RedFlags
 from erstwhile.write.summary import field_label
 
 _ID_SLOTS = (Role.FATHER_ID, Role.MOTHER_ID, Role.SPOUSE_ID, Role.CHILD_ID)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from erstwhile.candidates.pairs import Pairs
 from erstwhile.kernels import Array
+from erstwhile.linkage.components import successive
+from erstwhile.linkage.flags import RedFlags
+from erstwhile.linkage.pairs import Pairs
+from erstwhile.linkage.result import Linkage
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import YEAR_STEPS, Kind
-from erstwhile.records.groups import successive
 from erstwhile.records.roles import Role
-from erstwhile.resolve.confidence import Linkage
-from erstwhile.resolve.flags import RedFlags
 
 _MOST_CHANGES = 4
 _UNTOLD = (Kind.FURTHER, Kind.NAME_LENGTH, Kind.EVENT, Kind.PARENT, Kind.RELATIVE)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import Pairs
 from erstwhile.errors import ErstwhileError
+from erstwhile.linkage.pairs import Pairs
 from erstwhile.records.roles import Role
 from erstwhile.register.archive import as_written
 from erstwhile.register.state import State

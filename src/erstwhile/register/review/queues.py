@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.linkage.components import successive
+from erstwhile.linkage.pairs import Pairs
 from erstwhile.records.encode import mix
-from erstwhile.records.groups import successive
 from erstwhile.register.state import State
 from erstwhile.register.store import Database
 

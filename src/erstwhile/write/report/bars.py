@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erstwhile.methods.reasons import Reasons
+from erstwhile.linkage.reasons import Reasons
 from erstwhile.write.reasons import pieces
 
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.candidates.pairs import Pairs
+from erstwhile.default import model as learned
 from erstwhile.kernels import Array
-from erstwhile.methods.default import model as learned
-from erstwhile.methods.reasons import Reasons
+from erstwhile.linkage.components import successive
+from erstwhile.linkage.pairs import Pairs
+from erstwhile.linkage.reasons import Reasons
+from erstwhile.linkage.result import Linkage
 from erstwhile.records.align import Aligned
 from erstwhile.records.encode import SEXES, Records
 from erstwhile.records.fields import Kind
-from erstwhile.records.groups import successive
-from erstwhile.resolve.confidence import Linkage
 from erstwhile.write.people import spelt
 from erstwhile.write.pictures import chart
 from erstwhile.write.report.bars import Bar, Waterfall

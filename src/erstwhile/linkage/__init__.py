@@ -1,0 +1,1 @@
+"""What all methods share: pairs, constraints, and the form of a result."""

@@ -1,1 +1,0 @@
-"""Agreement to a score."""
