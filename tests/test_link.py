@@ -209,12 +209,11 @@ def test_it_learns_that_change_grows_with_the_gap(voters, tmp_path):
     ]
     erstwhile.link(pl.concat(both)).write(model=tmp_path / "model.json")
     learned = json.loads((tmp_path / "model.json").read_text())["fields"][-1]
-    factor, context = learned["hazard_factor"]["unknown, age unknown"], "unknown, seen once"
+    factor, context = learned["odds_factor"]["unknown, age unknown"], "unknown, seen once"
+    error = learned["error_odds"]["one source at two dates"][context]
     for years in (1, 9):
-        hazard = factor * (
-            learned["error_hazard"][context] + years * learned["yearly_hazard"][context]
-        )
-        assert hazard == pytest.approx(0.1 * years, abs=0.1)
+        odds = factor * (error + years * learned["yearly_odds"][context])
+        assert odds / (1 + odds) == pytest.approx(1 - np.exp(-0.1 * years), abs=0.05)
 
 
 def test_settings_from_a_file_and_keywords(voters, tmp_path):

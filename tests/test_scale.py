@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import time
-from itertools import groupby
 
 import polars as pl
 import pytest
@@ -21,8 +20,6 @@ from erstwhile.parts import DiskEngine
 from erstwhile.read import files
 from erstwhile.read import table as table_module
 from erstwhile.read.tables import read_tables
-from erstwhile.records.align import align
-from erstwhile.records.runs import without_runs
 from erstwhile.run import workspace
 
 
@@ -138,21 +135,6 @@ def test_runs_through_snapshots_are_linked_as_one_record(snapshots, large_from):
     assert abs(len(result.events) - len(whole.events)) < 0.01 * len(whole.events)
     decided = erstwhile.link(snapshots.drop("entity_id"), decisions=decisions)
     assert any(set(inner) <= person for person in people(decided))
-
-
-@given(st.lists(st.tuples(st.sampled_from("AB"), st.integers(0, 7)), max_size=14))
-def test_a_row_stands_for_its_unbroken_run_unless_it_has_a_rival(rows):
-    rows = [*rows, *((name, year) for name in "CDEFGH" for year in range(8))]
-    frame = pl.DataFrame([(n, 2000 + y) for n, y in rows], ["surname", "year"], orient="row")
-    found = without_runs(align(read_tables(frame), {}, {}), None, pl.Series(dtype=pl.String))
-    kept = [row for row, is_kept in zip(rows, found.is_kept, strict=True) if is_kept]
-    for (name, year), stand_in in zip(rows, found.stand_in, strict=True):
-        years = sorted(own for other, own in rows if other == name)
-        runs = [[y for _, y in run] for _, run in groupby(enumerate(years), lambda p: p[1] - p[0])]
-        run = next(run for run in runs if year in run)
-        run = run if len(set(years)) == len(years) else [year]
-        assert kept[stand_in] == (name, run[0])
-        assert found.until.texts()[int(stand_in)] == str(2000 + run[-1])
 
 
 def link(*arguments, code="from erstwhile.cli import main; main()"):

@@ -24,12 +24,15 @@ from erstwhile.parts import (
 from erstwhile.records.coded import MISSING
 
 DEEPEST = 4
-DEPTH_UNIT = 4 << MOST_KEYS
+DEPTH_UNIT = 16 << MOST_KEYS
 PATTERNS = DEEPEST * DEPTH_UNIT
-"""A pair's pattern says which keys agree, roughly how many are missing, and how many keys it took
-to make its block small, which shows how common its values are."""
+"""A pair's pattern says which keys agree, roughly how many are missing, which names have nearly
+the same letters, and how many keys it took to make its block small, which shows how common its
+values are."""
 _ENTRIES_A_TASK = 20_000
 _NEIGHBOURS = 2
+_MOST_TWINS = 6
+"""A record meets so many later ones that have all of its keys, which are enough to join them all."""
 _SPLITTING = 2
 """Putting an entry into a block costs about as much as meeting so many pairs."""
 _NO_EFFORT = np.zeros(1 << MOST_KEYS, np.int64)
@@ -192,9 +195,12 @@ def _search(values: Array, root: int, search: Search, space: _Space, pairs: Arra
         earlier_keys = (1 << last) - 1 & ~path
         for i in range(start, stop if reach else start):
             space.effort[path] += min(reach, stop - i - 1)
+            twins = 0
             for j in range(i + 1, min(i + 1 + reach, stop)):
                 pattern = _pattern(values, marks, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
-                if pattern & earlier_keys == 0 and wanted[pattern]:
+                is_twin = pattern % (1 << MOST_KEYS) == marks[members[i], 0] | marks[members[j], 0]
+                twins += is_twin
+                if pattern & earlier_keys == 0 and wanted[pattern] and twins * is_twin <= _MOST_TWINS:
                     a, b = values[members[i], MOST_KEYS], values[members[j], MOST_KEYS]
                     if found < len(pairs):
                         pair = pairs[found]
@@ -208,7 +214,12 @@ def _pattern(values: Array, marks: Array, a: int, b: int) -> int:
     equal = 0
     for key in range(MOST_KEYS):
         equal |= (values[a, key] == values[b, key]) << key
-    return int(equal & marks[a, 0] | _MISSING_PART[marks[a, 1] | marks[b, 1]])
+    alike = 0
+    for name in range(2):
+        x, y = np.int64(values[a, MOST_KEYS + 1 + name]), np.int64(values[b, MOST_KEYS + 1 + name])
+        rest = (x ^ y) & (x ^ y) - 1
+        alike |= ((rest & rest - 1 == 0) & (x != 0) & (y != 0)) << MOST_KEYS + 2 + name
+    return int(alike | equal & marks[a, 0] | _MISSING_PART[marks[a, 1] | marks[b, 1]])
 
 
 @inline

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from erstwhile.blocking.blocks import DEEPEST, DEPTH_UNIT, PATTERNS, Search, search_blocks
+from erstwhile.blocking.groups import pairs_across_groups
 from erstwhile.blocking.keys import MOST_KEYS, choose_keys
-from erstwhile.blocking.repeats import Repeats, bring_up_to_date
 from erstwhile.kernels import Array, in_threads, kernel, spans
 from erstwhile.linkage.pairs import Pairs, distinct_pairs, joined
-from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for, share
+from erstwhile.parts import Kept, discard, divided, in_tasks, keep, parts_for
 from erstwhile.records.encode import MIX, Records
 
 Judge = Callable[[Pairs], Array]
@@ -29,7 +29,8 @@ _HOPE = 0.05
 _SEARCH_COST = 0.0001
 """A search of a million records or more must find this many matches for each pair that it meets."""
 _SURE = 0.9
-_REPEAT = PATTERNS
+_ALIKE_KEYS = 8
+"""Records that agree on so many keys, and on all but a field's three, are taken for a match."""
 _EVERYONE = np.zeros(0, bool)
 
 
@@ -41,23 +42,30 @@ class _Found(NamedTuple):
 
     @classmethod
     def of(cls, rows: Array) -> "_Found":
-        return cls(keep(rows), np.bincount(rows[:, 2], minlength=PATTERNS + 1))
+        return cls(keep(rows), np.bincount(rows[:, 2], minlength=PATTERNS))
 
 
 @dataclass(frozen=True)
 class Candidates:
     found: list[_Found]
-    is_sure: Array
-    """Marks the patterns that were nearly always one person in the pilot."""
+    yields: Array
+    """How often each pattern was one person in the pilot."""
 
     def sure(self) -> Iterator[Pairs]:
         """A part at a time."""
         for part in self.found:
-            yield _pairs(_thinned(part.rows(), self.is_sure))
+            yield _pairs(_thinned(part.rows(), self.yields > _SURE))
+
+    def with_housemates(self, group: Array, judge: Judge) -> "Candidates":
+        """With the pairs across two groups that have a sure match, as a pattern of no keys."""
+        likely = joined(_pairs(_thinned(part.rows(), self.yields > _HOPE)) for part in self.found)
+        pairs = pairs_across_groups(group, likely.where(judge(likely) > _SURE))
+        rows = np.column_stack([*pairs, np.zeros_like(pairs.later)])
+        return Candidates([*self.found, _Found.of(rows)], self.yields)
 
     def touching(self, is_chosen: Array) -> Pairs:
         def near(part: _Found) -> Pairs:
-            return _pairs(_thinned(part.rows(), np.ones(PATTERNS + 1), is_chosen))
+            return _pairs(_thinned(part.rows(), np.ones(PATTERNS), is_chosen))
 
         return distinct_pairs(*joined(in_tasks(near, self.found)))
 
@@ -66,7 +74,7 @@ class Candidates:
 
         The pairs that end in one record are in one part.
         """
-        is_kept, seen = np.ones(PATTERNS + 1, bool), sum(part.seen for part in self.found)
+        is_kept, seen = np.ones(PATTERNS, bool), sum(part.seen for part in self.found)
         if np.sum(seen) > 3 * _TRIALS:
             hits, trials = _try_patterns(self.found, judge)
             is_kept = hits + 20 * least_yield > least_yield * trials
@@ -119,12 +127,10 @@ def _thin(rows: Array, limits: Array, is_chosen: Array, kept: Array) -> int:
     return count
 
 
-def find_candidates(
-    records: Records, repeats: Repeats, is_active: Array, judge: Judge
-) -> Candidates:
+def find_candidates(records: Records, is_active: Array, judge: Judge) -> Candidates:
     """Those of the records that are active, and perhaps some others."""
-    keys = choose_keys(records, repeats.searched, is_active)
-    count, all_active = len(repeats.searched), bool(is_active.all())
+    keys = choose_keys(records, is_active)
+    count, all_active = len(records), bool(is_active.all())
     # A small table can afford to look harder.
     largest = int(np.clip(4_000_000 / count, 10, 40))
     budget = max(4 * count, min(20 * count, 2_000_000))
@@ -135,29 +141,25 @@ def find_candidates(
     )
     seen = np.sum([part.seen for part in pilot], axis=0) * stride
     hits, trials = _try_patterns(pilot, judge)
+    # Someone on most rows of a table has values so common that the judge takes them for chance.
+    agreeing = np.bitwise_count(np.flatnonzero(trials) % (1 << MOST_KEYS))
+    alike = np.flatnonzero(trials)[agreeing >= max(_ALIKE_KEYS, int(agreeing.max(initial=0)) - 3)]
+    hits[alike] = trials[alike]
     yields = (hits + _HOPE) / (trials + 1)
     best_first = np.argsort(-yields, kind="stable")
-    affordable = best_first[np.cumsum(seen[best_first]) - seen[best_first] < budget]
+    misses = (seen * (1 - yields))[best_first]
+    affordable = best_first[np.cumsum(misses) - misses < budget]
     wanted = np.isin(np.arange(len(seen)), affordable)
 
-    following = share(repeats.following)
-
-    def finish(rows: Array) -> _Found:
-        bring_up_to_date(rows, following())
-        return _Found.of(rows)
-
     if stride == 1:
-        found = [finish(_thinned(part.rows(), wanted)) for part in pilot]
+        found = [_Found.of(_thinned(part.rows(), wanted)) for part in pilot]
     else:
         cost = stride * effort * _SEARCH_COST * min(count / 1e6, 1)
         matches = seen * wanted * hits / np.maximum(trials, 1)
-        search = Search(largest, wanted, _paying_paths(matches[:-1], cost), 1, all_active)
-        found, _ = search_blocks(keys, search, finish)
-    found.append(_Found.of(np.insert(np.stack(repeats.pairs(), axis=1), 2, _REPEAT, axis=1)))
-    is_sure = hits > _SURE * (trials + 0.1)
-    is_sure[_REPEAT] = True
+        search = Search(largest, wanted, _paying_paths(matches, cost), 1, all_active)
+        found, _ = search_blocks(keys, search, _Found.of)
     discard(keys.columns)
-    return Candidates(found, is_sure)
+    return Candidates(found, hits / (trials + 0.1))
 
 
 def _paying_paths(matches: Array, cost: Array) -> Array:

@@ -12,7 +12,7 @@ from erstwhile.records.encode import Records
 from erstwhile.records.fields import NAME_PARTS, YEAR_STEPS, Kind
 from erstwhile.records.vocabulary import Vocabulary
 
-_CATEGORY, _TEXT, _YEAR, _SUFFIX = range(4)
+_CATEGORY, TEXT, _YEAR, _SUFFIX = range(4)
 _NO_SUFFIX = 1 << 30
 
 CELL = np.dtype([("code", np.int32), ("share", np.float32), ("local_share", np.float32)])
@@ -43,7 +43,7 @@ def comparable(records: Records) -> Comparable:
 
 def no_records(records: Records) -> Comparable:
     """How to compare records of this table."""
-    comparators = np.array([_TEXT if field.is_spelt else _CATEGORY for field in records.fields])
+    comparators = np.array([TEXT if field.is_spelt else _CATEGORY for field in records.fields])
     for kind, comparator in ((Kind.YEAR, _YEAR), (Kind.SUFFIX, _SUFFIX)):
         if (f := records.find(kind)) >= 0:
             comparators[f] = comparator
@@ -83,7 +83,7 @@ def _compare_all(data: Comparable, first: Array, second: Array, found: Array, ma
 def is_vague(data: Comparable, record: int, f: int) -> bool:
     """An initial, or no suffix: a value that fits people who differ."""
     code = data.cells[record, f].code
-    if data.comparators[f] == _TEXT:
+    if data.comparators[f] == TEXT:
         return bool(data.vocabulary.values[code].length == 1)
     return bool(code == _NO_SUFFIX)
 
@@ -111,9 +111,9 @@ def _compare_field(data: Comparable, a: int, b: int, f: int, masks: Array) -> tu
     if comparator == _YEAR:
         return _year_level(x.code, y.code, y.share)
     if x.code == y.code:
-        is_initial = comparator == _TEXT and is_vague(data, b, f)
+        is_initial = comparator == TEXT and is_vague(data, b, f)
         return (levels.BOTH_INITIALS if is_initial else levels.EXACT), y.share
-    if comparator == _TEXT:
+    if comparator == TEXT:
         if not is_unlike(data.vocabulary.values[x.code], data.vocabulary.values[y.code]):
             return text_level(data.vocabulary, x.code, y.code, x.share, y.share, masks)
     elif max(x.code, y.code) == _NO_SUFFIX:
@@ -128,7 +128,7 @@ def look_ahead(data: Comparable, first: Array, second: Array, i: int) -> None:
         far, near = records[min(i + 6, len(records) - 1)], records[min(i + 3, len(records) - 1)]
         for f in range(len(data.comparators)):
             prefetch(data.cells, far * len(data.comparators) + f)
-            if data.comparators[f] == _TEXT:
+            if data.comparators[f] == TEXT:
                 prefetch(data.vocabulary.values, data.cells[near, f].code)
 
 
@@ -138,6 +138,26 @@ def compare(data: Comparable, a: int, b: int, found: Array, masks: Array) -> Non
     for f in range(len(data.comparators)):
         found[f].level, found[f].chance = _compare_field(data, a, b, f, masks)
     _find_misplaced_names(data, a, b, found)
+    _find_swapped_date(data, a, b, found)
+
+
+@step
+def compare_one(data: Comparable, a: int, b: int, f: int, found: Array, masks: Array) -> None:
+    """The same for field `f`, and for any field that its value could have been put in."""
+    is_name = f in (data.given, data.middle, data.further, data.family)
+    is_date = f in (data.month, data.day)
+    others = (data.given, data.middle, data.further, data.family)
+    for g in others if is_name else (data.month, data.day, -1, -1) if is_date else (f, -1, -1, -1):
+        if g >= 0:
+            found[g].level, found[g].chance = _compare_field(data, a, b, g, masks)
+    if is_name:
+        _find_misplaced_names(data, a, b, found)
+    if is_date:
+        _find_swapped_date(data, a, b, found)
+
+
+@inline
+def _find_swapped_date(data: Comparable, a: int, b: int, found: Array) -> None:
     month, day = data.month, data.day
     if day >= 0 and found[day].level == levels.DIFFERENT and _are_swapped(data, a, b, month, day):
         _mark_swap(data, b, found, month, day)
@@ -156,7 +176,7 @@ def _mark_swap(data: Comparable, b: int, found: Array, f: int, g: int) -> None:
     found[g].level, found[g].chance = levels.EXACT, data.cells[b, g].share
 
 
-@inline
+@step
 def _find_misplaced_names(data: Comparable, a: int, b: int, found: Array) -> None:
     given, middle, family = data.given, data.middle, data.family
     if min(given, family) >= 0 and levels.LOOSE <= found[family].level <= levels.DIFFERENT:

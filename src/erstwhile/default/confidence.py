@@ -1,59 +1,83 @@
-"""From doubts to decisions: which links stand, how sure each is, and how many are false."""
+"""From the changes that were not made: which links stand, how sure each is, how many are false."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from erstwhile.default.alternatives import PART, PERSON, RECORD
 from erstwhile.default.search import Division
-from erstwhile.kernels import Array, stable_order
+from erstwhile.kernels import Array
 from erstwhile.linkage.pairs import Pairs
-
-_FEWEST_LINKS = 50
-"""With fewer links than this, the scores rest on the priors and not on the table."""
+from erstwhile.records.coded import number
 
 
-def decide(division: Division, threshold: float) -> tuple[Array, Array, Array]:
+class Doubts(NamedTuple):
+    """For each record, the summed odds of the changes that would take it from its person."""
+
+    alone: Array
+    with_part: Array
+    around: Array
+    """The same for all changes that touch its person."""
+
+
+class Verdict(NamedTuple):
+    person: Array
+    score: Array
+    false_pairs: Array
+
+
+def find_doubts(division: Division, rows: Array) -> Doubts:
+    """A change casts doubt on the smaller side of the person that it parts, or on equal sides."""
+    person, part, changes, _ = division
+    count, odds = len(person), np.exp(np.minimum(changes["gain"], 20), dtype=np.float64)
+    pushed = np.flatnonzero(changes["displaced"] >= 0)
+    record = np.append(changes["moved"], changes["displaced"][pushed])
+    unit, parting = np.append(changes["unit"], [RECORD] * len(pushed)), np.append(odds, odds[pushed])
+    total = np.bincount(person, rows)[person[record]]
+    side = 2 * np.where(unit == PART, np.bincount(part, rows)[part[record]], rows[record])
+    parting[(unit == PERSON) | (side == 2 * total)] = 0
+    own, others = parting * (side <= total), parting * (side >= total)
+    alone = np.bincount(record, (own - others) * (unit == RECORD), count)
+    alone += np.bincount(person[record], others * (unit == RECORD), count)[person]
+    with_part = np.bincount(part[record], (own - others) * (unit == PART), count)[part]
+    with_part += np.bincount(person[record], others * (unit == PART), count)[person]
+    around = np.bincount(person[changes["moved"]], odds, count)
+    around += np.bincount(person[changes["target"]], odds * (changes["target"] >= 0), count)
+    return Doubts(alone.clip(0), with_part.clip(0), around[person])
+
+
+def decide(division: Division, doubts: Doubts, rows: Array, of_copies: Array, threshold: float) -> Verdict:
     """Undo the links that are no likelier than `threshold`, and score those that stand.
 
-    Gives each record's person, score and false pairs.
+    `of_copies` is the odds that each record's copies are different people.
     """
-    count, most_doubt = len(division.person), 1 / threshold - 1
-    order = np.flatnonzero(np.bincount(division.person)[division.person] > 1)
-    order = order[stable_order(division.person[order])]
-    alone, cut = (division.doubts[name][order].astype(np.float64) for name in ("alone", "cut"))
-    piece = np.cumsum((division.person[order] == order) | (cut >= most_doubt))
-    stays = alone < most_doubt
-    order, piece, alone, cut = order[stays], piece[stays], alone[stays], cut[stays]
-
-    is_first = np.diff(piece, prepend=0) != 0
-    piece = np.cumsum(is_first) - 1
-    start = np.flatnonzero(is_first)[piece]
-    size, before = np.bincount(piece)[piece], np.arange(len(order)) - start
-    cut[is_first] = 0
-    # A cut casts doubt on the records of its smaller side, and on both sides of an even one.
-    doubt = np.zeros(len(order) + 1)
-    head, tail = cut * (2 * before <= size), cut * (2 * before >= size)
-    doubt[:-1] += tail - head
-    doubt += np.bincount(start, head, len(doubt)) - np.bincount(start + size, tail, len(doubt))
-    doubt = np.maximum(np.cumsum(doubt)[:-1], 0) + alone
-
-    person, score = np.arange(count, dtype=np.int32), np.full(count, np.nan)
-    person[order], score[order] = order[start], np.where(size > 1, 1 / (1 + doubt), np.nan)
-    false = np.zeros(count, np.float32)
-    false[order] = cut / (1 + cut) * before * (size - before) + alone / (1 + alone) * (size - 1)
-    return person, score, false
+    person, part, most = division.person, division.part, 1 / threshold - 1
+    alone, with_part = doubts.alone + of_copies, doubts.with_part
+    is_out = alone + with_part >= most
+    if is_out.any():
+        label = np.where(alone >= most, np.arange(len(person)), part) + np.int64(len(person))
+        numbers, firsts = number(np.where(is_out, label + len(person) * (alone >= most), person), person >= 0)
+        person, with_part = firsts[numbers], with_part * ~is_out
+    total, in_part = (np.bincount(own, rows)[own] for own in (person, part))
+    alone = np.where(total > rows, alone, of_copies)
+    with_part = with_part * (total > rows)
+    parted = alone * _pairs_across(rows, total) + with_part * _pairs_across(np.minimum(in_part, total), total)
+    false = rows * (parted + of_copies * (rows - 1) / 2) / (1 + alone + with_part)
+    score = np.where(total > 1, 1 / (1 + alone + with_part), np.nan)
+    return Verdict(person, score, (false * (of_copies < most)).astype(np.float32))
 
 
-def false_share(person: Array, false_pairs: Array, unforeseen: float) -> float | None:
-    """`unforeseen` is a share of links known to be false that the doubts do not account for."""
-    sizes = np.bincount(person)
-    sizes = sizes[sizes > 1]
-    if (sizes - 1).sum() < _FEWEST_LINKS:
-        return None
-    linked = (sizes * (sizes - 1) // 2).sum()
-    return min(float(false_pairs.sum(dtype=np.float64) / linked) + unforeseen, 1.0)
+def _pairs_across(side: Array, total: Array) -> Array:
+    """For each row of a side. Two equal sides are both in doubt, and so count half each."""
+    return (total - side) / (1 + (2 * side == total))
 
 
-def pair_scores(division: Division, pairs: Pairs) -> Array:
-    odds, others = division.pair_doubts, division.doubts["any"]
-    together = division.person[pairs.earlier] == division.person[pairs.later]
-    rivals = np.maximum(others[pairs.earlier], others[pairs.later])
-    return np.where(together, 1 / (1 + odds), odds / (1 + np.maximum(rivals, odds)))
+def pair_scores(division: Division, doubts: Doubts, pairs: Pairs) -> Array:
+    """The chance that each pair is one person."""
+    person, part, (a, b) = division.person, division.part, pairs
+    parting = doubts.alone + doubts.with_part
+    is_couple = np.bincount(person)[person[a]] == 2
+    parting = np.where(part[a] == part[b], doubts.alone[[a, b]], parting[[a, b]])
+    parting = np.where(is_couple, parting.max(axis=0), parting.sum(axis=0))
+    rivals = np.maximum(np.maximum(doubts.around[a], doubts.around[b]), division.joining)
+    return np.where(person[a] == person[b], 1 / (1 + parting), division.joining / (1 + rivals))

@@ -1,4 +1,4 @@
-"""The expectation step: how likely each step from a history to a record is, and what it shows."""
+"""The expectation step: how likely each step from a person to a record is, and what it shows."""
 
 from typing import NamedTuple
 
@@ -6,16 +6,26 @@ import numpy as np
 
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable
-from erstwhile.default import score
-from erstwhile.default.model import PARENT_STATES
-from erstwhile.default.score import EVIDENCE, Scorer, Scratch
-from erstwhile.kernels import Array, in_threads, kernel, spans
-from erstwhile.linkage.components import previous_records
+from erstwhile.default import parameters
+from erstwhile.default.evidence import EVIDENCE, Scratch, observe, observe_pair, scratch
+from erstwhile.default.profile import add, clear
+from erstwhile.default.scorer import (
+    JUNCTION,
+    Scorer,
+    calibrated,
+    field_odds,
+    likelihoods,
+    raw_weight,
+)
+from erstwhile.kernels import Array, in_threads, kernel, spans, stable_order
+from erstwhile.linkage.components import successive
 from erstwhile.linkage.pairs import Pairs, distinct_pairs
 
-SUREST = 1e11
+SUREST = 25.0
 _MESSAGE_ROUNDS = 6
-_STEPS_A_TASK = 25_000
+_STEPS_A_TASK = 20_000
+WEIGHT, RAW, COPIED, RELATIVE = range(4)
+"""The columns that `weigh_steps` gives."""
 
 
 class Steps(NamedTuple):
@@ -23,10 +33,11 @@ class Steps(NamedTuple):
 
     last: Array
     record: Array
-    evidence: Array
-    history_odds: Array
+    """The same as `last`, for the step between its copies."""
     competes: Array
     """Whether it needs the place after `last`. It does not if it could go between two records."""
+    evidence: Array
+    junction: Array
 
     def where(self, chosen: Array | slice) -> "Steps":
         if isinstance(chosen, slice):
@@ -35,175 +46,157 @@ class Steps(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Expected counts over the steps."""
+    """Expected counts over the steps. A last axis of two is the changes and then the rest."""
 
-    change: Array
-    """By support, gap, field and context: the values that stayed, and that changed."""
-    slips: Array
-    """By field, parent state and level, among values that did not change."""
-    kin: Array
-    """By field and parent state: relatives compared, and those that shared the value."""
-    kin_pairs: Array
-    """Shaped as `Turnover.kin`."""
-
-
-class Expectation(NamedTuple):
-    """One expectation step over a sample."""
-
-    steps: Steps
-    odds: Array
-    chances: Array
-    counts: Counts
-    is_chosen: Array
-    """Marks the records whose steps are counted."""
-    is_first: Array
-    """Marks those of them that begin a person."""
+    error: Array
+    """By pairing, field and context."""
+    drift: Array
+    """By field and context."""
+    support: Array
+    """By field and support."""
+    levels: Array
+    """By pairing, field, state and level, among values that did not change."""
+    shared: Array
+    """By field and state: the relatives who shared the value, and who did not."""
 
 
-def find_steps(
-    data: Comparable, scorer: Scorer, pairs: Pairs, people: Array, sample: Array
-) -> Steps:
-    previous = previous_records(people)
-    following = np.full(len(people), len(people), np.int32)
-    linked = np.flatnonzero(previous >= 0).astype(np.int32)
-    following[previous[linked]] = linked
-    last, record = np.append(pairs.earlier, previous[linked]), np.append(pairs.later, linked)
-    near = sample[last] | sample[record]
-    last, record = last[near], record[near]
-    while len(behind := np.flatnonzero(following[last] < record)):
-        last[behind] = following[last[behind]]
-    steps = observe_steps(data, scorer, distinct_pairs(last, record), previous)
-    wave = np.append(scorer.sightings["wave"], -1)
-    before, own, after = wave[steps.last], wave[steps.record], wave[following[steps.last]]
-    return steps._replace(competes=(before != own) & ((after == own) | (after < 0)))
+def find_steps(data: Comparable, scorer: Scorer, pairs: Pairs, people: Array) -> Steps:
+    """The steps that the `pairs` and the links of the `people` suggest, and those between copies."""
+    seen, order = scorer.sightings, stable_order(people)
+    following, links = np.full(len(people), -1, np.int32), Pairs(*successive(people))
+    following[links.earlier] = links.later
+    earlier, record = (np.append(*ends) for ends in zip(pairs, links, strict=True))
+    members = people[order].astype(np.int64) << 32 | order
+    place = np.searchsorted(members, people[earlier].astype(np.int64) << 32 | record) - 1
+    record, place = distinct_pairs(record, place)
+    copied = np.flatnonzero(seen["rows"] > 1).astype(np.int32)
+    last, record = np.append(order[place], copied), np.append(record, copied)
 
+    occasion = np.append(seen["date"].astype(np.int64) << 8 | seen["source"], -1)
+    before, own, after = occasion[last], occasion[record], occasion[following[last]]
+    competes = (before != own) & ((after == own) | (after < 0))
+    evidence = np.zeros((len(last), len(scorer.fields)), EVIDENCE)
+    steps = Steps(last, record, competes, evidence, np.zeros(len(last), JUNCTION))
 
-def observe_steps(data: Comparable, scorer: Scorer, pairs: Pairs, previous: Array) -> Steps:
-    """The step from each pair's earlier record, and those `previous` to it, to the later."""
-    last, record = pairs
-    fields = len(scorer.weights)
-    steps = Steps(
-        last,
-        record,
-        np.zeros((len(last), fields), EVIDENCE),
-        np.empty(len(last)),
-        np.ones(len(last), bool),
-    )
+    def look(part: slice) -> None:
+        _observe_steps(data, scorer, steps.where(part), people, following, scratch(len(scorer.fields)))
 
-    def observe(part: slice) -> None:
-        history = np.empty(scorer.history, np.int32)
-        _observe_steps(data, scorer, steps.where(part), previous, history, score.scratch(fields))
-
-    in_threads(observe, spans(len(last), _STEPS_A_TASK // 4))
+    in_threads(look, spans(len(last), _STEPS_A_TASK // 4))
     return steps
 
 
 @kernel
 def _observe_steps(
-    data: Comparable, scorer: Scorer, steps: Steps, previous: Array, history: Array, work: Scratch
+    data: Comparable, scorer: Scorer, steps: Steps, people: Array, following: Array, work: Scratch
 ) -> None:
+    """The steps come in order of person and then of `last`, so each profile is built once."""
+    history, alone, reached = work.profiles[0], work.profiles[1], np.int32(-1)
     for i in range(len(steps.last)):
-        start, member = len(history), steps.last[i]
-        while start and member >= 0:
-            start -= 1
-            history[start], member = member, previous[member]
-        score.observe(data, scorer, history[start:], steps.record[i], work, steps.evidence[i])
-        steps.history_odds[i] = score.history_odds(scorer, history[start:], steps.record[i])
+        last, record = steps.last[i], steps.record[i]
+        if people[last] == last or last == record:
+            observe_pair(data, scorer, last, record, work)
+        else:
+            if reached < 0 or people[reached] != people[last]:
+                clear(history)
+                reached = people[last]
+                add(data, scorer.year, history, reached, np.int32(scorer.sightings[reached].rows))
+            while reached != last:
+                reached = following[reached]
+                add(data, scorer.year, history, reached, np.int32(scorer.sightings[reached].rows))
+            clear(alone)
+            add(data, scorer.year, alone, record, np.int32(scorer.sightings[record].rows))
+            observe(data, scorer, history, alone, last, record, work)
+        steps.junction[i] = work.junction[0]
+        for f in range(len(work.evidence)):
+            steps.evidence[i, f] = work.evidence[f]
 
 
-def step_odds(scorer: Scorer, steps: Steps) -> Array:
-    """Rows of the odds of a link, of a relative and of a namesake."""
-    odds = np.empty((len(steps.last), 3))
+def weigh_steps(scorer: Scorer, steps: Steps) -> Array:
+    """Rows of the log odds, the same uncalibrated, a whole copy's part in them, and relatives' odds."""
+    odds = np.empty((len(steps.last), 4))
     in_threads(
-        lambda part: _step_odds(scorer, steps.where(part), odds[part]),
+        lambda part: _weigh_steps(scorer, steps.where(part), odds[part]),
         spans(len(odds), _STEPS_A_TASK),
     )
     return odds
 
 
 @kernel
-def _step_odds(scorer: Scorer, steps: Steps, odds: Array) -> None:
+def _weigh_steps(scorer: Scorer, steps: Steps, odds: Array) -> None:
     for i in range(len(odds)):
-        last, record = steps.last[i], steps.record[i]
-        same, relative, namesake = score.odds(scorer, steps.evidence[i], last, record)
-        prior = score.prior_odds(scorer, last, record) * steps.history_odds[i]
-        odds[i, 0] = min(prior * same / (1 + relative + namesake), SUREST)
-        odds[i, 1], odds[i, 2] = relative, namesake
+        same, copied, relative = likelihoods(scorer, steps.evidence[i], steps.junction[i])
+        odds[i, RAW] = raw_weight(same, copied, relative)
+        odds[i, WEIGHT] = min(calibrated(scorer, steps.junction[i], odds[i, RAW]), SUREST)
+        odds[i, COPIED], odds[i, RELATIVE] = copied / (same + copied + 1e-300), relative
 
 
-def link_chances(scorer: Scorer, steps: Steps, odds: Array) -> Array:
+def link_chances(steps: Steps, weight: Array, records: int) -> Array:
     """Belief propagation: a record continues one person, and one record continues a person."""
+    odds = np.exp(weight)
+    is_copy = steps.last == steps.record
     chances, backward = np.empty(len(odds)), np.zeros(len(odds))
-    _propagate(steps, odds, chances, backward, np.zeros((2, len(scorer.sightings))))
-    return chances
+    _propagate(steps, odds * ~is_copy, chances, backward, np.zeros((2, records)))
+    return np.where(is_copy, odds / (1 + odds), chances)
 
 
 @kernel
 def _propagate(steps: Steps, odds: Array, forward: Array, backward: Array, totals: Array) -> None:
     leaving, entering = totals[0], totals[1]
     for _ in range(_MESSAGE_ROUNDS):
-        for record in steps.record:
-            entering[record] = 0
+        entering[:] = 0
         for i in range(len(odds)):
-            last, record = steps.last[i], steps.record[i]
-            rivals = leaving[last] - backward[i] if steps.competes[i] else 0
-            forward[i] = odds[i, 0] / (1 + max(rivals, 0))
-            entering[record] += forward[i]
-        for last in steps.last:
-            leaving[last] = 0
+            rivals = leaving[steps.last[i]] - backward[i] if steps.competes[i] else 0
+            forward[i] = odds[i] / (1 + max(rivals, 0))
+            entering[steps.record[i]] += forward[i]
+        leaving[:] = 0
         for i in range(len(odds)):
-            backward[i] = odds[i, 0] / (1 + max(entering[steps.record[i]] - forward[i], 0))
+            backward[i] = odds[i] / (1 + max(entering[steps.record[i]] - forward[i], 0))
             leaving[steps.last[i]] += backward[i] * steps.competes[i]
     for i in range(len(odds)):
         forward[i] /= 1 + entering[steps.record[i]]
 
 
-def expected_counts(
-    scorer: Scorer, steps: Steps, odds: Array, chances: Array, sample: Array
-) -> Counts:
+def expected_counts(scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: Array) -> Counts:
+    """`same` and `relative` are how many links, and pairs of relatives, each step counts for."""
+
     def count(part: slice) -> Counts:
-        fields = len(scorer.weights)
+        fields = len(scorer.fields)
         counts = Counts(
-            np.zeros((*scorer.change.shape, 2)),
-            np.zeros((fields, len(PARENT_STATES), levels.UNKNOWN)),
-            np.zeros((fields, len(PARENT_STATES), 2)),
-            np.zeros((2, 2)),
+            np.zeros((*scorer.error.shape, 2)),
+            np.zeros((fields, len(parameters.CONTEXTS), 2)),
+            np.zeros((fields, len(parameters.SUPPORTS), 2)),
+            np.zeros(scorer.m.shape),
+            np.zeros((fields, len(parameters.STATES), 2)),
         )
-        _count(scorer, steps.where(part), odds[part], chances[part], sample, counts)
+        _count(scorer, steps.where(part), weight[part], same[part], relative[part], counts)
         return counts
 
-    parts = in_threads(count, spans(len(odds), _STEPS_A_TASK) or [slice(0, 0)])
+    parts = in_threads(count, spans(len(same), _STEPS_A_TASK) or [slice(0, 0)])
     return Counts(*(np.sum(column, axis=0) for column in zip(*parts, strict=True)))
 
 
 @kernel
-def _count(
-    scorer: Scorer, steps: Steps, odds: Array, chances: Array, sample: Array, counts: Counts
-) -> None:
-    for i in range(len(odds)):
-        last, record, evidence = steps.last[i], steps.record[i], steps.evidence[i]
-        if not sample[record]:
-            continue
-        # Rivals for one person do not make a near-certain match a relative instead.
-        apart = min(1 - chances[i], 1 / (1 + odds[i, 0])) / (1 + odds[i, 1] + odds[i, 2])
-        same, relative = chances[i], apart * odds[i, 1]
-        within = int(score.leaving(scorer, last, record) == scorer.sightings[record].wave)
-        counts.kin_pairs[0, within] += relative
-        counts.kin_pairs[1, within] += apart * odds[i, 2]
-        if max(same, relative) < 1e-3:
-            continue
-        situation = score.situation(scorer, last, record)
-        change, cells = scorer.change[situation], counts.change[situation]
-        for f in range(len(evidence)):
-            level, context = evidence[f].level, evidence[f].context
+def _count(scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: Array, counts: Counts) -> None:
+    """Each factor of the odds of change gets the two sides of its score equation."""
+    for i in range(len(same)):
+        evidence, junction = steps.evidence[i], steps.junction[i]
+        for f in range(len(evidence) if max(same[i], relative[i]) > 1e-3 else 0):
+            level, state, context = evidence[f].level, evidence[f].state, evidence[f].context
             if level == levels.UNKNOWN:
                 continue
-            kept, changes = score.kept_odds(scorer, evidence, f), change[f, context]
-            changed = changes / ((1 - changes) * kept + changes)
-            cells[f, context, 0] += same * (1 - changed)
-            cells[f, context, 1] += same * changed
-            state = evidence[f].state
-            shares = scorer.weights[f].kin[state]
-            counts.slips[f, state, level] += same * (1 - changed)
-            counts.kin[f, state, 0] += relative
-            counts.kin[f, state, 1] += relative * shares * kept / (shares * kept + 1 - shares)
+            kept, change, discount = field_odds(scorer, evidence, junction, f)
+            changed = change / (kept + change)
+            doubt = np.exp(-weight[i]) * discount * (kept + change) / (1 + change)
+            shown = same[i] / (1 + doubt) ** 2
+            error = scorer.error[junction.pairing, f, context]
+            by_error = error / (error + scorer.fields[f].drift[context] * junction.gap)
+            for side, count in enumerate((changed, (1 - changed) * change)):
+                count *= shown / (1 + change)
+                counts.error[junction.pairing, f, context, side] += count * by_error
+                counts.drift[f, context, side] += count * (1 - by_error)
+                counts.support[f, junction.support, side] += count
+            counts.levels[junction.pairing, f, state, level] += shown * (1 - changed)
+            shared = scorer.fields[f].shared[state]
+            shared = shared * kept / (shared * kept + 1 - shared)
+            counts.shared[f, state, 0] += relative[i] * shared
+            counts.shared[f, state, 1] += relative[i] * (1 - shared)

@@ -1,177 +1,138 @@
-"""What the default method learns about each field. It holds no value from any record."""
+"""A fitted model of one dataset, and views of some of its records for the kernels."""
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from erstwhile.compare import levels
-from erstwhile.default.priors import PRIORS
+from erstwhile.compare.pairs import Comparable, no_records, with_cells
+from erstwhile.default import constants, parameters
+from erstwhile.default.calendar import SIGHTING, Calendar
+from erstwhile.default.checking import uncalibrated
+from erstwhile.default.frequencies import Frequencies
+from erstwhile.default.parameters import Parameters
+from erstwhile.default.rates import Rates, prior_rates
+from erstwhile.default.scorer import FIELD, Scorer
 from erstwhile.kernels import Array
-from erstwhile.records.encode import SEXES, Records
-from erstwhile.records.fields import ADDRESS, BIRTH, NAME_PARTS, Kind
+from erstwhile.linkage.pairs import Pairs, renumbered, touched
+from erstwhile.parts import Kept, Selection, discard_selected, keep, select, share
+from erstwhile.records.encode import Records
+from erstwhile.records.fields import Kind
 
-NO_PARENT, PARENT_SAME, PARENT_NEAR, PARENT_MISPLACED, PARENT_DIFFERENT = 0, 2, 4, 5, 6
-PARENT_STATES = (
-    "unknown", "unknown, after a change", "same", "same, after a change",
-    "near", "misplaced", "different",
-)  # fmt: skip
-"""How the field that one follows agrees. A record that has already shown a change in some
-earlier field was written anew, not carried forward, and is likelier to show more."""
-CONTEXTS = 2 * len(PARENT_STATES)
-"""The state of a field's parent, for a history of one value and then for a longer one."""
-AGE_BANDS = (25, 35, 50, 65)
-AGES = (
-    f"under {AGE_BANDS[0]}",
-    *(f"{a} to {b - 1}" for a, b in pairwise(AGE_BANDS)),
-    f"{AGE_BANDS[-1]} or over",
-    "age unknown",
-)
-SUPPORTS = len(SEXES) * len(AGES)
-"""Each sex at each band of age, or at no known age."""
-GAPS = np.array([0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 17, 25, 40])
-"""A gap in years is rounded to the nearest of these."""
-_NESTED_STRENGTH = 100.0
-_PLENTY = 200_000
+_ROLES = (Kind.GIVEN, Kind.YEAR, Kind.SUFFIX, Kind.SEX, Kind.HOUSEMATES)
 
 
-@dataclass
-class FieldModel:
-    """The hazard of an unrelated value is `(error[context] + drift[context] * gap) * support`."""
+class Learned(NamedTuple):
+    """The numbers that were learned. They hold nothing of any one record."""
 
-    name: str
-    kind: Kind
-    follows: str | None
-    """The field whose agreement is the context for this one's."""
-    parents: list[str]
-    """Coarser fields that make some of this one's values likelier."""
-    strengths: list[float]
-    """For each parent, how many people's worth of weight the overall shares keep."""
+    fields: Parameters
     error: Array
-    drift: Array
-    support: Array
-    slips: Array
-    """The chance of each level when the value has not changed, for each state of that field."""
-    scale: Array
-    floor: Array
-    """Strangers reach a level with odds of `scale * (chance + floor)`."""
-    kin: Array
-    """The chance that a relative has the same value, for each state of the parent."""
-    memory: float
-    """The weight of a person's value at one date, against that at the next."""
-    links: float = 0.0
-    """How many links it was learned from."""
-    is_frozen: bool = False
-    trained: "FieldModel | None" = None
-    """What known identities showed, to stand in for the priors."""
-
-    @property
-    def is_nested(self) -> bool:
-        """Whether it follows a place or date that holds it."""
-        return any(self.name in chain and self.follows in chain for chain in (ADDRESS, BIRTH))
-
-    @property
-    def level_names(self) -> tuple[str, ...]:
-        return levels.YEAR_LEVELS if self.kind == Kind.YEAR else levels.TEXT_LEVELS
-
-    def hazard(self) -> Array:
-        """Indexed by context, support and gap."""
-        by_gap = self.error[:, None] + self.drift[:, None] * GAPS
-        return by_gap[:, None, :] * self.support[None, :, None]
+    """The fields' `error`, for each pairing of this table's sources."""
+    m: Array
+    """The same for their `m`."""
+    strangers: Array
+    """As `chance_agreement` gives it."""
+    rates: Rates
+    calibration: Array
 
 
-@dataclass
-class Model:
-    """What was learned of each field, ready to `save` and to use on another table."""
+class View(NamedTuple):
+    """Some records, to be laid out for the kernels wherever their task runs."""
 
-    fields: list[FieldModel]
+    rules: Kept[tuple[Comparable, Scorer]]
+    cells: Selection
+    seen: Selection
 
-    def position(self, name: str) -> int:
-        return [field.name for field in self.fields].index(name)
+    def open(self, places: Array | None = None) -> tuple[Comparable, Scorer]:
+        data, scorer = self.rules()
+        seen = self.seen.table(places).ravel()
+        return with_cells(data, self.cells.table(places)), scorer._replace(sightings=seen)
+
+    def close(self) -> None:
+        discard_selected([self.cells, self.seen])
 
 
 @dataclass(frozen=True)
-class Ideas:
-    """The parts of the method that the ablation turns off."""
+class Model:
+    records: Records
+    """The dataset's, with only the fields that are evidence."""
+    calendar: Calendar
+    seen: Kept[Array]
+    members: Array
+    frequencies: Frequencies
+    learned: Learned
+    candidates: Sequence[Kept[Pairs]] = ()
+    """The pairs that blocking found. Those that end in one record are in one part."""
 
-    gap: bool = True
-    support: bool = True
-    rarity: bool = True
-    history: bool = True
+    def scorer(self, seen: Array) -> Scorer:
+        learned, calendar = self.learned, self.calendar
+        return Scorer(
+            seen,
+            calendar.times,
+            calendar.period,
+            calendar.pairing,
+            _laid_out(learned),
+            learned.error.astype(np.float32),
+            np.pad(learned.m, [(0, 0)] * 3 + [(0, 2)]).astype(np.float32),
+            learned.rates,
+            learned.calibration[calendar.kind_of_pairing],
+            self.members,
+            *map(self.records.find, _ROLES),
+        )
+
+    def views(self, row_sets: Sequence[Kept[Array]], fields: Collection[int] | None = None) -> list[View]:
+        """With the frequencies of those `fields`, or of all."""
+        fields = range(len(self.records.fields)) if fields is None else fields
+        overall, local = self.frequencies.overall(fields), self.frequencies.local(fields, self.learned.fields)
+        rules = share((no_records(self.records), self.scorer(np.zeros(0, SIGHTING))))
+        columns, uncounted = [], partial(np.ones, len(self.records), np.float32)
+        for f, codes in enumerate(self.records.codes.kept):
+            columns += [codes, overall.get(f, uncounted), local.get(f, uncounted)]
+        selected = zip(select(columns, row_sets), select([self.seen], row_sets), strict=True)
+        return [View(rules, *own) for own in selected]
+
+    def view(self, rows: Array, fields: Collection[int] | None = None) -> tuple[Comparable, Scorer]:
+        (view,) = self.views([keep(rows)], fields)
+        opened = view.open()
+        view.close()
+        return opened
+
+    def view_pairs(self, pairs: Pairs) -> tuple[Comparable, Scorer, Pairs]:
+        is_used = touched(len(self.records), pairs)
+        return *self.view(np.flatnonzero(is_used)), renumbered(pairs, is_used)
 
 
-ALL_IDEAS = Ideas()
+def unlearned(fields: Parameters, calendar: Calendar) -> Learned:
+    """Where all pairings of one kind are alike, and nothing has been measured."""
+    error, m = (np.stack([getattr(own, name) for own in fields], axis=1) for name in ("error", "m"))
+    kinds, strangers = calendar.kind_of_pairing, np.ones((len(fields), 2, levels.DIFFERENT))
+    calibration = uncalibrated()
+    return Learned(fields, error[kinds], m[kinds], strangers, prior_rates(calendar), calibration)
 
 
-def support_of(records: Records) -> Array:
-    age = records.time - records.born
-    support = records.sex * np.uint8(len(AGES)) + np.isnan(age) * np.uint8(len(AGES) - 1)
-    for band in AGE_BANDS:
-        support += age >= band
-    return support
+def _laid_out(learned: Learned) -> Array:
+    names = [field.name for field in learned.fields]
+    table = np.zeros(len(names), FIELD)
+    table["scale"] = table["floor"] = 1
+    table["scale"][:, : levels.DIFFERENT] = learned.strangers[:, 0]
+    table["floor"][:, : levels.DIFFERENT] = learned.strangers[:, 1]
+    for row, field in zip(table, learned.fields, strict=True):
+        row["parent"] = names.index(next(iter(field.parents), field.name))
+        row["follows"] = names.index(field.follows or field.name)
+        if field.follows:
+            row["states"][: levels.UNKNOWN] = _states(learned.fields[row["follows"]].kind)
+        row["is_fixed"] = constants.PRIORS[field.kind].is_fixed
+        for name in ("memory", "shared", "drift", "support"):
+            row[name] = getattr(field, name)
+    return table
 
 
-def starting_model(records: Records, known: Model | None) -> Model:
-    """The priors, but for the fields that are `known` from another table."""
-    fields = records.fields
-    names = [field.name for field in fields]
-    follows: dict[str, str] = {}
-    for chain in (ADDRESS, BIRTH):
-        present = [name for name in chain if name in names]
-        follows |= dict(zip(present[1:], present, strict=False))
-    if "family" in names:
-        follows |= dict.fromkeys(("middle", "further", "name_length"), "family")
-    if "spouse" in names:
-        follows |= dict.fromkeys(("marriage_date", "child", "matched_spouse"), "spouse")
-    model = Model(
-        [prior_field(field.name, field.kind, follows.get(field.name)) for field in fields]
-    )
-    for f, field in enumerate(model.fields):
-        if field.kind in NAME_PARTS:
-            codes = records.codes[f][:: len(records) // _PLENTY + 1]
-            # In some tables, most given or middle names are initials.
-            lengths = records.vocabulary.values["length"][codes[codes >= 0]]
-            initials = np.count_nonzero(lengths == 1) / max(len(lengths), 1)
-            field.slips[:, levels.BOTH_INITIALS] += initials * field.slips[:, levels.EXACT]
-            field.slips[:, levels.EXACT] *= 1 - 0.9 * initials
-    for field in known.fields if known else []:
-        if {field.name, field.follows or field.name, *field.parents} <= set(names):
-            model.fields[model.position(field.name)] = replace(field, trained=field)
-    return model
-
-
-def prior_field(name: str, kind: Kind, follows: str | None) -> FieldModel:
-    prior = PRIORS[kind]
-    field = FieldModel(
-        name,
-        kind,
-        follows,
-        parents=[],
-        strengths=[],
-        error=np.full(CONTEXTS, prior.error),
-        drift=np.full(CONTEXTS, prior.drift),
-        support=np.ones(SUPPORTS),
-        slips=np.zeros((len(PARENT_STATES), levels.DIFFERENT)),
-        scale=np.ones(levels.DIFFERENT),
-        floor=np.zeros(levels.DIFFERENT),
-        kin=np.full(len(PARENT_STATES), prior.kin),
-        memory=prior.memory,
-    )
-    for level, chance in prior.slips.items():
-        field.slips[:, field.level_names.index(level)] = chance
-    field.slips[:, levels.EXACT] = 1 - field.slips.sum(axis=1)
-    error = field.error.reshape(2, -1)
-    if follows and field.is_nested:
-        field.parents, field.strengths = [follows], [_NESTED_STRENGTH]
-        if name in ADDRESS:
-            error[:, PARENT_NEAR:], field.kin[PARENT_NEAR:] = (1, 1, 3), 0.02
-        else:
-            error[:, PARENT_NEAR:] = 0.1, 0.1, 0.5
-            field.kin[PARENT_SAME:PARENT_NEAR] = 0.9 if kind == Kind.DAY else 0.4  # twins
-    if kind in (Kind.MIDDLE, Kind.FURTHER, Kind.NAME_LENGTH):
-        error[:, PARENT_MISPLACED] = 1
-    if follows == "spouse":
-        error[:, PARENT_DIFFERENT] = 2
-    if kind == Kind.FAMILY:
-        field.support = np.repeat([2.0, 0.3, 1.0], SUPPORTS // len(SEXES))
-    return field
+def _states(kind: Kind) -> Array:
+    states = np.full(levels.UNKNOWN, parameters.PARENT_NEAR)
+    states[[levels.EXACT, levels.DIFFERENT]] = parameters.PARENT_SAME, parameters.PARENT_DIFFERENT
+    if kind != Kind.YEAR:
+        states[[levels.MISPLACED, levels.MISPLACED_INITIAL]] = parameters.PARENT_MISPLACED
+    return states

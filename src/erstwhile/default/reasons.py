@@ -1,42 +1,102 @@
-"""The default method's log odds for pairs of records, field by field."""
+"""The weight that decides on two records, taken apart field by field."""
 
 import numpy as np
 
 from erstwhile.compare import levels
-from erstwhile.default import score
-from erstwhile.default.expect import Steps, observe_steps, step_odds
+from erstwhile.compare.pairs import Comparable
+from erstwhile.default.evidence import EVIDENCE, Scratch, observe, observe_pair, scratch
+from erstwhile.default.expect import RAW, RELATIVE, Steps, weigh_steps
 from erstwhile.default.model import Model
-from erstwhile.default.score import Scorer
-from erstwhile.default.survivors import Viewer
-from erstwhile.kernels import Array, kernel
-from erstwhile.linkage.pairs import Pairs
+from erstwhile.default.profile import add, clear
+from erstwhile.default.scorer import JUNCTION, Scorer, field_odds, weigh
+from erstwhile.kernels import Array, kernel, stable_order
+from erstwhile.linkage.pairs import Pairs, renumbered
 from erstwhile.linkage.reasons import Reasons
 
+PRIOR, RELATIVES, CHECK = "prior odds", "kinship", "check"
 
-def give_reasons(view: Viewer, model: Model, threshold: float, pairs: Pairs) -> Reasons:
-    data, scorer, pairs = view(pairs)
-    steps = observe_steps(data, scorer, pairs, np.full(len(data.cells), -1, np.int32))
-    odds = np.ones((len(pairs.later), len(model.fields) + 2))
-    _factors(scorer, steps, odds)
-    odds[:, -1] = 1 / (1 + step_odds(scorer, steps)[:, 1:].sum(axis=1))
+
+def give_reasons(model: Model, person: Array, threshold: float, pairs: Pairs) -> Reasons:
+    """The two records' people are weighed whole against each other.
+
+    If they are one person, each of that person's records goes with the one that it fits better.
+    """
+    is_used = np.zeros(len(person), bool)
+    is_used[person[pairs.earlier]] = is_used[person[pairs.later]] = True
+    is_used = is_used[person]
+    rows = np.flatnonzero(is_used)
+    data, scorer = model.view(rows)
+    steps, sizes = observe_people(data, scorer, person[rows], renumbered(pairs, is_used))
+    odds, weights = weigh_steps(scorer, steps), field_weights(scorer, steps)
+    relatives = -np.log1p(odds[:, RELATIVE])
+    prior = odds[:, RAW] - relatives - weights.sum(axis=1)
+    slope, shift, _ = scorer.calibration[steps.junction["pairing"]].T
+    check = np.minimum((slope - 1) * odds[:, RAW] - shift, 0)
     words = [
         levels.in_words(field.level_names)[steps.evidence["level"][:, f]]
-        for f, field in enumerate(model.fields)
+        for f, field in enumerate(model.learned.fields)
     ]
     words += [np.full(len(odds), note) for note in ("before any evidence", "might be kin")]
-    evidence = [*(field.name for field in model.fields), "prior odds", "kinship"]
+    words.append(np.where(np.abs(check) >= 0.005, "by hidden fields", ""))
     return Reasons(
-        evidence, np.stack(words, axis=1), np.log(odds), float(np.log(threshold / (1 - threshold)))
+        [*(field.name for field in model.learned.fields), PRIOR, RELATIVES, CHECK],
+        np.stack(words, axis=1),
+        np.column_stack([weights, prior, relatives, check]),
+        float(np.log(threshold / (1 - threshold))),
+        sizes,
+        Pairs(rows[steps.junction["earlier"]], rows[steps.junction["later"]]),
     )
 
 
+def observe_people(data: Comparable, scorer: Scorer, person: Array, pairs: Pairs) -> tuple[Steps, Array]:
+    """The evidence on each pair's two sides, and how many rows each side has."""
+    order, count = stable_order(person), len(pairs.later)
+    spans = np.stack([np.searchsorted(person[order], person, side) for side in ("left", "right")], axis=1)
+    evidence, sizes = np.zeros((count, len(scorer.fields)), EVIDENCE), np.zeros((count, 2), np.int64)
+    ends = (np.ascontiguousarray(own, np.int32) for own in pairs)
+    steps = Steps(*ends, np.zeros(count, bool), evidence, np.zeros(count, JUNCTION))
+    _observe_people(data, scorer, steps, order, spans, sizes, scratch(len(scorer.fields)))
+    return steps, sizes
+
+
 @kernel
-def _factors(scorer: Scorer, steps: Steps, odds: Array) -> None:
-    for i in range(len(odds)):
-        last, record, evidence = steps.last[i], steps.record[i], steps.evidence[i]
-        change = scorer.change[score.situation(scorer, last, record)]
-        for f in range(len(evidence)):
-            if evidence[f].level != levels.UNKNOWN:
-                changes = change[f, evidence[f].context]
-                odds[i, f] = (1 - changes) * score.kept_odds(scorer, evidence, f) + changes
-        odds[i, len(evidence)] = score.prior_odds(scorer, last, record)
+def _observe_people(
+    data: Comparable, scorer: Scorer, steps: Steps, order: Array, spans: Array, sizes: Array, work: Scratch
+) -> None:
+    for i in range(len(sizes)):
+        ends = steps.last[i], steps.record[i]
+        is_one = spans[ends[0], 0] == spans[ends[1], 0]
+        clear(work.profiles[0])
+        clear(work.profiles[1])
+        for side in range(0 if ends[0] == ends[1] else 1 if is_one else 2):
+            for record in order[spans[ends[side], 0] : spans[ends[side], 1]]:
+                goes, best = np.int64(record == ends[1]) if is_one else side, -np.inf
+                for option in range(2 if is_one and record not in ends else 0):
+                    observe_pair(data, scorer, min(record, ends[option]), max(record, ends[option]), work)
+                    weight = weigh(scorer, work.evidence, work.junction[0])
+                    goes, best = (option, weight) if weight > best else (goes, best)
+                add(data, scorer.year, work.profiles[goes], record, np.int32(scorer.sightings[record].rows))
+                sizes[i, goes] += scorer.sightings[record].rows
+        if ends[0] == ends[1]:
+            observe_pair(data, scorer, ends[0], ends[1], work)
+        else:
+            observe(data, scorer, work.profiles[0], work.profiles[1], ends[0], ends[1], work)
+        steps.junction[i] = work.junction[0]
+        for f in range(len(work.evidence)):
+            steps.evidence[i, f] = work.evidence[f]
+
+
+def field_weights(scorer: Scorer, steps: Steps) -> Array:
+    """Each field's log likelihood ratio, of one person against strangers."""
+    weights = np.zeros(steps.evidence.shape)
+    _field_weights(scorer, steps, weights)
+    return weights
+
+
+@kernel
+def _field_weights(scorer: Scorer, steps: Steps, weights: Array) -> None:
+    for i in range(len(weights)):
+        for f in range(weights.shape[1]):
+            if steps.evidence[i, f].level != levels.UNKNOWN:
+                kept, change, discount = field_odds(scorer, steps.evidence[i], steps.junction[i], f)
+                weights[i, f] = np.log(discount * (kept + change) / (1 + change))

@@ -1,285 +1,152 @@
 """The likeliest division of records into people, and the odds of the divisions next to it.
 
-Likely pairs are merged first. Then each person, alone and against each neighbour, tries every
-simple change, until none gains. The changes that lose are what is left to doubt.
+Likely pairs are merged first. Then, round by round, every small change is weighed and the best are
+made, until none gains. The changes that lose are what is left to doubt.
 """
 
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from erstwhile.compare.pairs import Comparable
-from erstwhile.default.moves import MEMBER, NOBODY, People, divide, gain, gather
-from erstwhile.default.score import Scorer, Scratch, scratch
-from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order, step
-from erstwhile.linkage.components import components
-from erstwhile.linkage.constraints import Constraints, adjacency, allows
+from erstwhile.default import constants
+from erstwhile.default.alternatives import (
+    CHANGE,
+    PART,
+    PERSON,
+    RECORD,
+    Found,
+    find_changes,
+    measure_holds,
+)
+from erstwhile.default.merging import NOBODY, Search, first_records, merge, start_search
+from erstwhile.default.scorer import Scorer
+from erstwhile.default.weighing import Weighed
+from erstwhile.kernels import Array, stable_order
+from erstwhile.linkage.constraints import Constraints
 from erstwhile.linkage.pairs import Pairs
+from erstwhile.records.coded import number
 
-LEAST_TO_MERGE = -3.0
-_LEAST_GAIN = 1e-6
-_NEGLIGIBLE = -8.0
-_MARGIN = 10.0
-"""How much better a change may turn out than its pairs alone suggest."""
-_MOST_SWEEPS = 8
-_TASKS = 64
-
-DOUBT = np.dtype([("alone", np.float32), ("cut", np.float32), ("any", np.float32)])
-"""The summed odds of the changes that take the record alone from its person, that cut the person
-just before it, and that touch its person at all."""
+_LEAST_TO_MERGE = -3.0
+_LEAST_GAIN = 1e-3
+_MOST_ROUNDS = 6
 
 
-class Graph(NamedTuple):
-    start: Array
-    neighbour: Array
-    pair: Array
-    weight: Array
-
-
-class _Search(NamedTuple):
-    people: People
-    graph: Graph
-    constraints: Constraints
-    doubts: Array
-    pair_doubts: Array
-    buffers: Array
-    bonus: float
-
-
-@dataclass(frozen=True)
-class Division:
+class Division(NamedTuple):
     person: Array
     """The first record of each one's person."""
-    doubts: Array
-    pair_doubts: Array
-    """For each pair, the summed odds of the changes that would join it, or part it."""
+    part: Array
+    """A record of those that each is joined to by sure links alone."""
+    changes: Array
+    """Those that were not made, but for the negligible."""
+    joining: Array
+    """For each pair of two people, the summed odds of the changes that would join it."""
+
+
+def merged_people(data: Comparable, scorer: Scorer, weighed: Weighed, constraints: Constraints) -> Array:
+    """The first record of each one's person, after merging alone."""
+    return first_records(_merged(data, scorer, weighed, constraints, 0.0).members)
 
 
 def divide_into_people(
-    data: Comparable,
-    scorer: Scorer,
-    pairs: Pairs,
-    weight: Array,
-    constraints: Constraints,
-    bonus: float,
-    sweeps: int = _MOST_SWEEPS,
+    data: Comparable, scorer: Scorer, weighed: Weighed, constraints: Constraints, bonus: float
 ) -> Division:
-    """Each connected group is resolved apart from all others. `bonus` is added to each link.
-
-    With no `sweeps`, likely pairs are merged and that is all.
-    """
-    count = len(scorer.sightings)
-    everyone = np.arange(count, dtype=np.int32)
-    group = components(
-        count, np.append(pairs.earlier, everyone), np.append(pairs.later, constraints.together)
-    )
-    records = everyone[np.bincount(group)[group] > 1]
-    records = records[stable_order(group[records])]
-    likely = np.flatnonzero(weight + bonus > LEAST_TO_MERGE)
-    likely = likely[stable_order(-1000 * weight[likely])]
-    likely = likely[stable_order(group[pairs.later[likely]])]
-
-    people = People(everyone.copy(), np.zeros(count, MEMBER), np.zeros(count, np.int8))
-    people.members["next"] = people.members["met"] = NOBODY
-    graph = Graph(*adjacency(count, *pairs), weight)
-    doubts, pair_doubts = np.zeros(count, DOUBT), np.zeros(len(weight), np.float32)
-    record_groups, pair_groups = group[records], group[pairs.later[likely]]
-
-    def resolve(groups: tuple[int, int]) -> None:
-        own = records[slice(*np.searchsorted(record_groups, groups))]
-        merges = pairs.where(likely[slice(*np.searchsorted(pair_groups, groups))])
-        buffers = np.empty((4, 3 * len(own) + 1), np.int32)
-        search = _Search(people, graph, constraints, doubts, pair_doubts, buffers, bonus)
-        _resolve(data, scorer, search, own, merges, sweeps, scratch(len(scorer.weights)))
-
-    in_threads(resolve, pairwise([*np.unique(record_groups[:: len(records) // _TASKS + 1]), count]))
-    return Division(people.person, doubts, pair_doubts)
+    """`bonus` is added to each link."""
+    search = _merged(data, scorer, weighed, constraints, bonus)
+    members, (a, b) = search.members, weighed.pairs
+    is_bound = np.bincount(constraints.together)[constraints.together] > 1
+    found = Found(np.zeros((len(members), 2), np.float32), np.zeros(len(a), np.float32))
+    changes, is_due = np.zeros(0, CHANGE), np.ones(len(members), bool)
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        due = np.flatnonzero(is_due).astype(np.int32)
+        _settle_parts(members, due)
+        measure_holds(search, due, is_bound, found)
+        near = np.flatnonzero(is_due[a] | is_due[b])
+        near = near[members["person"][a[near]] != members["person"][b[near]]]
+        is_stale = is_due[changes["moved"]] | (is_due[changes["target"]] & (changes["target"] >= 0))
+        fresh = [_cuts(search, due, found.hold), find_changes(search, weighed, near, found)]
+        changes = np.concatenate([changes[~is_stale], *fresh])
+        gain = changes["gain"] + bonus * changes["links"]
+        best = np.flatnonzero(gain > _LEAST_GAIN)
+        if not len(best) or not rounds_left:
+            break
+        best = best[np.lexsort((changes["target"][best], changes["moved"][best], -gain[best]))]
+        is_due = _make(search, changes[best])
+    return Division(first_records(members), members["part"].copy(), changes, found.joining)
 
 
-@kernel
-def _resolve(
-    data: Comparable,
-    scorer: Scorer,
-    search: _Search,
-    records: Array,
-    merges: Pairs,
-    sweeps: int,
-    work: Scratch,
-) -> None:
-    people = search.people
-    for i in range(len(records) + len(merges.later)):
-        is_known = i < len(records)
-        a = (
-            search.constraints.together[records[i]]
-            if is_known
-            else merges.earlier[i - len(records)]
-        )
-        b = records[i] if is_known else merges.later[i - len(records)]
-        if people.person[a] != people.person[b]:
-            members = search.buffers[
-                0, : gather(people, people.person[a], people.person[b], search.buffers[0])
-            ]
-            for record in members:
-                people.side[record] = 0
-            if is_known or allows(search.constraints, members, people.side, people.person):
-                gained = gain(data, scorer, people, members, search.buffers[2:], work, is_known)
-                if is_known or gained + search.bonus > _LEAST_GAIN:
-                    divide(people, members, 0)
-    for sweep in range(sweeps + 1 if sweeps else 0):
-        _sweep(data, scorer, search, records, sweep, sweep == sweeps, work)
+def _merged(
+    data: Comparable, scorer: Scorer, weighed: Weighed, constraints: Constraints, bonus: float
+) -> Search:
+    search = start_search(data, scorer, constraints, bonus)
+    merge(search, weighed.where(np.flatnonzero(weighed.weight + bonus > _LEAST_TO_MERGE)))
+    return search
 
 
-@inline
-def _sweep(
-    data: Comparable,
-    scorer: Scorer,
-    search: _Search,
-    records: Array,
-    sweep: int,
-    is_last: bool,
-    work: Scratch,
-) -> None:
-    """Examine the people who changed lately or, on the last sweep, note the doubts of all."""
-    people, graph = search.people, search.graph
-    for a in records:
-        people.members[a].met = NOBODY
-        if _is_due(people, a, sweep, is_last) and people.members[a].next != NOBODY:
-            _examine(data, scorer, search, a, numba.int32(NOBODY), sweep, is_last, work)
-    for a in records:
-        record = a
-        while record != NOBODY and _is_due(people, a, sweep, is_last):
-            for other in graph.neighbour[graph.start[record] : graph.start[record + 1]]:
-                b = people.person[other]
-                if b == a or people.members[b].met == a or people.person[a] != a:
-                    continue
-                people.members[b].met = a
-                is_due = _is_due(people, b, sweep, is_last)
-                if (is_due and a < b) or not (is_due or is_last):
-                    _examine(data, scorer, search, a, b, sweep, is_last, work)
-            record = people.members[record].next
+def _settle_parts(members: Array, records: Array) -> None:
+    """Have each record name its part directly."""
+    part = members["part"]
+    while len(records := records[part[part[records]] != part[records]]):
+        part[records] = part[part[records]]
 
 
-@inline
-def _is_due(people: People, a: int, sweep: int, is_last: bool) -> bool:
-    member = people.members[a]
-    return bool(
-        people.person[a] == a and (member.doubtful if is_last else member.examined >= sweep)
-    )
+def _cuts(search: Search, records: Array, hold: Array) -> Array:
+    """The changes that leave the smaller side of a person alone."""
+    members = search.members
+    records = records[members["size"][members["person"][records]] > 1]
+    person, part = members["person"][records], members["part"][records]
+    rows = search.scorer.sightings["rows"][records] * 1.0
+    total, cuts = np.bincount(person, rows)[person], []
+    for unit, label, head in ((RECORD, records, person), (PART, part, members["part"][person])):
+        side = 2 * (rows if unit == RECORD else np.bincount(label, rows)[label])
+        is_smaller = (side < total) | ((side == total) & (label != head))
+        is_weak = (hold[records, unit] < -constants.NEGLIGIBLE) & (label == records)
+        moved = records[is_smaller & is_weak]
+        own = np.zeros(len(moved), CHANGE)
+        own["moved"], own["unit"], own["gain"] = moved, unit, -hold[moved, unit]
+        own["target"] = own["displaced"] = own["links"] = NOBODY
+        cuts.append(own)
+    return np.concatenate(cuts)
 
 
-@step
-def _examine(
-    data: Comparable,
-    scorer: Scorer,
-    search: _Search,
-    a: int,
-    b: int,
-    sweep: int,
-    is_last: bool,
-    work: Scratch,
-) -> None:
-    """Try every change to person `a`, or to `a` and `b`. Make the best, or note the doubts."""
-    people = search.people
-    records = search.buffers[0, : gather(people, a, b, search.buffers[0])]
-    best_pull = _measure_pull(search, records, a, b)
-    tried, best, best_gain = 0, -1, _LEAST_GAIN
-    for move in range(3 * len(records)):
-        if not _is_promising(scorer, people, records, move, b, best_pull):
-            continue
-        signature, links = _arrange(people, records, move, a, b)
-        is_new = signature != 0 or b != NOBODY
-        for earlier in search.buffers[1, :tried]:
-            is_new &= earlier != signature
-        if not is_new or not allows(search.constraints, records, people.side, people.person):
-            continue
-        search.buffers[1, tried] = signature
-        tried += 1
-        gained = gain(data, scorer, people, records, search.buffers[2:], work, numba.boolean(False))
-        if b == NOBODY and move < len(records):
-            people.members[records[move]].hold = -gained
-        if gained > _NEGLIGIBLE:
-            people.members[a].doubtful = True
-            people.members[a if b == NOBODY else b].doubtful = True
-            if is_last:
-                _note_doubt(search, records, a, b, np.exp(min(gained, 20.0)))
-        if gained + links * search.bonus > best_gain:
-            best, best_gain = move, gained + links * search.bonus
-    if best >= 0 and not is_last:
-        _arrange(people, records, best, a, b)
-        gain(data, scorer, people, records, search.buffers[2:], work, numba.boolean(True))
-        divide(people, records, sweep)
+def _make(search: Search, changes: Array) -> Array:
+    """Make the changes in turn, but for those that an earlier one upsets. Marks who changed."""
+    members = search.members
+    before = members["person"].copy()
+    sources = before[changes["moved"]]
+    targets = np.where(changes["target"] < 0, sources, before[changes["target"]])
+    is_merge, is_made = changes["unit"] == PERSON, np.zeros(len(changes), bool)
+    merged: set[int] = set()
+    moved: set[int] = set()
+    for i, people in enumerate(zip(sources.tolist(), targets.tolist(), strict=True)):
+        if moved.isdisjoint(people) and (is_merge[i] or merged.isdisjoint(people)):
+            (merged if is_merge[i] else moved).update(people)
+            is_made[i] = True
+    _move(members, changes[is_made & ~is_merge])
+    merges = changes[is_made & is_merge]
+    merge(search, Weighed(Pairs(merges["target"].copy(), merges["moved"].copy()), merges["gain"].copy()))
+    is_changed = np.zeros(len(members), bool)
+    is_changed[list(merged | moved)] = True
+    return is_changed[before]
 
 
-@inline
-def _measure_pull(search: _Search, records: Array, a: int, b: int) -> float:
-    people, graph, best = search.people, search.graph, -np.inf
-    for record in records:
-        member, other = people.members[record], b if people.person[record] == a else a
-        member.pull = -np.inf
-        for i in range(graph.start[record], graph.start[record + 1]):
-            if people.person[graph.neighbour[i]] == other:
-                member.pull = max(member.pull, graph.weight[graph.pair[i]])
-        best = max(best, member.pull)
-    return best
-
-
-# With n records, move i < n sends record i across, move n + i swaps records i - 1 and i, and move
-# 2n + i sends across all from i on. Move n merges.
-@inline
-def _is_promising(
-    scorer: Scorer, people: People, records: Array, move: int, b: int, best_pull: float
-) -> bool:
-    kind, i = divmod(move, len(records))
-    here = people.members[records[i]]
-    if kind == 0:
-        return bool(b == NOBODY or here.pull + _MARGIN > here.hold)
-    if i == 0:
-        return kind == 1 and b != NOBODY
-    same_wave = scorer.sightings[records[i - 1]].wave == scorer.sightings[records[i]].wave
-    if kind == 1:
-        before = people.members[records[i - 1]]
-        rivals = same_wave and people.person[records[i - 1]] != people.person[records[i]]
-        return bool(rivals and here.pull + before.pull + _MARGIN > here.hold + before.hold)
-    return bool(not same_wave and (b == NOBODY or 2 * max(best_pull, 0) + _MARGIN > here.weight))
-
-
-@inline
-def _arrange(people: People, records: Array, move: int, a: int, b: int) -> tuple[int, int]:
-    """Set each record's side. Returns a hash of the division, and the change in links."""
-    kind, at = divmod(move, len(records))
-    start = at - 1 if kind == 1 else at
-    stop = len(records) if kind == 2 else at + 1
-    signature = 0
-    for i, record in enumerate(records):
-        side = (people.person[record] != a) != (start <= i < stop)
-        people.side[record] = side and move != len(records)
-        if people.side[record] != people.side[records[0]]:
-            signature = (signature * 1_000_003 + i) % 2_147_483_647
-    return signature, int(signature == 0) - int(b == NOBODY)
-
-
-@inline
-def _note_doubt(search: _Search, records: Array, a: int, b: int, odds: float) -> None:
-    people, graph = search.people, search.graph
-    for first in (a, b):
-        record, turns, turned = first, 0, NOBODY
-        while record != NOBODY:
-            search.doubts[record].any += odds
-            following = people.members[record].next
-            if following != NOBODY and people.side[following] != people.side[record]:
-                turns, turned = turns + 1, following if turns == 0 else turned
-            record = following
-        if turns == 1:
-            search.doubts[turned].cut += odds
-        elif turns:
-            search.doubts[turned].alone += odds
-    for record in records:
-        for i in range(graph.start[record], graph.start[record + 1]):
-            other = graph.neighbour[i]
-            if other < record and people.person[other] in (a, b):
-                together = people.person[other] == people.person[record]
-                if together != (people.side[other] == people.side[record]):
-                    search.pair_doubts[graph.pair[i]] += odds
+def _move(members: Array, changes: Array) -> None:
+    """Carry out changes, of which no two concern one person."""
+    which, person = np.full(len(members), -1, np.int32), members["person"]
+    for end in ("moved", "target"):
+        named = np.flatnonzero(changes[end] >= 0)
+        which[person[changes[end][named]]] = named
+    records = np.flatnonzero(which[person] >= 0).astype(np.int32)
+    own, part = changes[which[person[records]]], members["part"][records]
+    is_behind = person[records] == person[own["moved"]]
+    is_behind &= np.where(own["unit"] == PART, part != members["part"][own["moved"]], records != own["moved"])
+    place = np.where(records == own["displaced"], 2 * ~own["is_swap"], ~is_behind)
+    people = 3 * which[person[records]].astype(np.int64) + place
+    known = np.ones(len(records), bool)
+    for name, keys in (("part", people << 32 | part), ("person", people)):
+        numbers, firsts = number(keys, known)
+        members[name][records] = records[firsts][numbers]
+    order = records[stable_order(numbers)]
+    members["next"][order] = np.where(person[order] == np.roll(person[order], -1), np.roll(order, -1), NOBODY)
+    members["next"][order[-1:]] = NOBODY
+    members["size"][records[firsts]] = np.bincount(numbers)

@@ -1,61 +1,73 @@
 """A model as readable JSON. Each release must open every earlier version of the format."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from erstwhile.default.model import AGES, PARENT_STATES, FieldModel, Model, prior_field
+from erstwhile.default.parameters import (
+    CONTEXTS,
+    PAIRINGS,
+    STATES,
+    SUPPORTS,
+    FieldParameters,
+    Parameters,
+    prior_field,
+)
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.records.encode import SEXES
 from erstwhile.records.fields import Kind
 
-_FORMAT, _VERSION = "erstwhile default model", 1
-_CONTEXTS = [f"{state}, {seen}" for seen in ("seen once", "seen more") for state in PARENT_STATES]
-_SUPPORTS = [f"{sex}, {age}" for sex in SEXES for age in AGES]
-# The JSON name of each vector of a field, and the labels of its entries.
-_VECTORS = {
-    "error": ("error_hazard", _CONTEXTS),
-    "drift": ("yearly_hazard", _CONTEXTS),
-    "support": ("hazard_factor", _SUPPORTS),
-    "kin": ("shared_by_relatives", list(PARENT_STATES)),
-}
+_FORMAT, _VERSION = "erstwhile default model", 2
+_Axes = Sequence[Sequence[str]]
 
 
-def save_model(model: Model, path: Path) -> None:
+def _arrays(field: FieldParameters) -> dict[str, tuple[str, _Axes, float]]:
+    """For each array: its name in JSON, the labels of its axes, and its greatest value."""
+    return {
+        "error": ("error_odds", (PAIRINGS, CONTEXTS), 1e9),
+        "drift": ("yearly_odds", (CONTEXTS,), 1e9),
+        "support": ("odds_factor", (SUPPORTS,), 1e9),
+        "shared": ("shared_by_relatives", (STATES,), 1),
+        "m": ("levels_when_unchanged", (PAIRINGS, STATES, field.level_names), 1),
+    }
+
+
+def save_model(model: Parameters, path: Path) -> None:
     path.write_text(json.dumps(as_document(model), indent=1) + "\n", encoding="utf-8")
 
 
-def as_document(model: Model) -> dict[str, Any]:
-    return {"format": _FORMAT, "version": _VERSION, "fields": [*map(_to_json, model.fields)]}
+def as_document(model: Parameters) -> dict[str, Any]:
+    return {"format": _FORMAT, "version": _VERSION, "fields": [*map(_to_json, model)]}
 
 
-def from_document(document: dict[str, Any]) -> Model:
-    return Model([_from_json(field) for field in document["fields"]])
+def from_document(document: dict[str, Any]) -> Parameters:
+    fields = document["fields"]
+    return [*map(_from_json, map(_from_format_1, fields) if document["version"] == 1 else fields)]
 
 
-def _to_json(field: FieldModel) -> dict[str, Any]:
-    def labelled(labels: Any, numbers: Array) -> dict[str, float]:
-        return dict(zip(labels, numbers.tolist(), strict=False))
+def _to_json(field: FieldParameters) -> dict[str, Any]:
+    def labelled(numbers: Array, axes: _Axes) -> Any:
+        if not axes:
+            return float(numbers)
+        return {label: labelled(numbers[i], axes[1:]) for i, label in enumerate(axes[0])}
 
+    arrays = _arrays(field).items()
     return {
         "name": field.name,
         "kind": field.kind,
         "links": field.links,
         "memory": field.memory,
         "follows": field.follows,
-        "parents": dict(zip(field.parents, field.strengths, strict=True)),
-        **{key: labelled(labels, getattr(field, name)) for name, (key, labels) in _VECTORS.items()},
-        "levels_when_unchanged": {
-            state: labelled(field.level_names, slips)
-            for state, slips in zip(PARENT_STATES, field.slips, strict=True)
-        },
+        "parents": dict(field.parents),
+        **{key: labelled(getattr(field, name), axes) for name, (key, axes, _) in arrays},
     }
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path) -> Parameters:
     try:
         document = json.loads(path.read_text(encoding="utf-8-sig"))
         if document["format"] != _FORMAT:
@@ -71,27 +83,34 @@ def load_model(path: Path) -> Model:
         ) from error
 
 
-def _from_json(stored: dict[str, Any]) -> FieldModel:
-    def numbers(labels: Any, labelled: dict[str, float], most: float = 1e9) -> Array:
-        vector = np.array([labelled[label] for label in labels], np.float64)
-        if not ((vector >= 0) & (vector <= most)).all():
+def _from_json(stored: dict[str, Any]) -> FieldParameters:
+    def numbers(labelled: Any, axes: _Axes, most: float) -> Any:
+        if axes:
+            return [numbers(labelled[label], axes[1:], most) for label in axes[0]]
+        if not 0 <= labelled <= most:
             raise ValueError(labelled)
-        return vector
+        return float(labelled)
 
     field = prior_field(
         str(stored["name"]), Kind(stored["kind"]), stored["follows"] and str(stored["follows"])
     )
-    field.parents, field.links, field.is_frozen = (
-        list(stored["parents"]),
-        float(stored["links"]),
-        True,
+    for name, (key, axes, most) in _arrays(field).items():
+        getattr(field, name)[..., : len(axes[-1])] = numbers(stored[key], axes, most)
+    return replace(
+        field,
+        parents={str(name): numbers(own, (), 1e9) for name, own in stored["parents"].items()},
+        memory=numbers(stored["memory"], (), 1),
+        links=float(stored["links"]),
+        is_frozen=True,
     )
-    field.memory = float(numbers(["memory"], stored, 1)[0])
-    field.strengths = numbers(field.parents, stored["parents"]).tolist()
-    for name, (key, labels) in _VECTORS.items():
-        setattr(field, name, numbers(labels, stored[key]))
-    for state, slips in zip(PARENT_STATES, field.slips, strict=True):
-        slips[: len(field.level_names)] = numbers(
-            field.level_names, stored["levels_when_unchanged"][state], 1
-        )
-    return field
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 gave change as a hazard, and had one kind of noise for all pairs of sources."""
+    growth = {context: np.exp(min(own, 7)) for context, own in stored["error_hazard"].items()}
+    return stored | {
+        "error_odds": dict.fromkeys(PAIRINGS, {c: own - 1 for c, own in growth.items()}),
+        "yearly_odds": {c: own * growth[c] for c, own in stored["yearly_hazard"].items()},
+        "odds_factor": stored["hazard_factor"],
+        "levels_when_unchanged": dict.fromkeys(PAIRINGS, stored["levels_when_unchanged"]),
+    }

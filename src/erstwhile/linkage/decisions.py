@@ -11,7 +11,6 @@ from erstwhile.kernels import Array
 from erstwhile.linkage.components import components
 from erstwhile.read.table import Table
 from erstwhile.records.align import Aligned
-from erstwhile.records.encode import Records
 from erstwhile.records.roles import header_words
 from erstwhile.records.text import as_text
 
@@ -44,13 +43,12 @@ class Decisions(NamedTuple):
 
 
 def decided_pairs(
-    sheets: Sequence[Decisions], aligned: Aligned, records: Records
+    sheets: Sequence[Decisions], aligned: Aligned, record: Array
 ) -> tuple[Array, Array]:
-    """Pairs of records: those of one person, and those of two."""
-    record = records.of_row()
+    """Pairs of records: those of one person, and those of two. `record` is each row's."""
     ends = [record[sheet.found_in(aligned.rows_named, aligned.first_id())] for sheet in sheets]
     pairs, is_same = np.concatenate(ends), np.concatenate([sheet.is_same for sheet in sheets])
-    person = components(len(records), *pairs[is_same].T)
+    person = components(int(record.max()) + 1, *pairs[is_same].T)
     for sheet, own in zip(sheets, ends, strict=True):
         for i in np.flatnonzero(~sheet.is_same & (person[own[:, 0]] == person[own[:, 1]])).tolist():
             raise ErstwhileError(

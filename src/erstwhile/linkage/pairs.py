@@ -21,6 +21,9 @@ class Pairs(NamedTuple):
         """From positions in `rows` to the records that those are."""
         return Pairs(taken(rows, self.earlier), taken(rows, self.later))
 
+    def in_order(self) -> "Pairs":
+        return Pairs(np.minimum(*self), np.maximum(*self))
+
     def packed(self) -> Array:
         """One number for each pair, which sorts by the later record and then the earlier."""
         return self.later.astype(np.int64) << 32 | self.earlier

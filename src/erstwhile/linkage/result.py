@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from erstwhile.kernels import Array
 from erstwhile.linkage.pairs import NO_PAIRS, Pairs, joined
 from erstwhile.linkage.reasons import Reasons
 from erstwhile.parts import Kept
+
+_FEWEST_LINKS = 50
+"""Fewer are too few to learn a table's noise from, or to check the model with."""
+
+
+class Errors(NamedTuple):
+    """A link joins a row to a person, so a person of three rows has two links and three pairs."""
+
+    links: int
+    wrong_links: float
+    false_share: float | None
+    """The expected share of linked pairs that are not one person, if there are enough links."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +35,6 @@ class Linkage:
     """NaN for a person of one record."""
     scored: Sequence[Kept[tuple[Pairs, Array]]]
     """Parts of the pairs that came into question, with their scores."""
-    false_share: float | None = None
-    """The expected share of linked pairs that are not one person."""
     refused: Pairs = NO_PAIRS
     """Pairs that would have matched, but for a red flag."""
     reasons: Callable[[Pairs], Reasons] | None = None
@@ -31,6 +42,8 @@ class Linkage:
     """The score from which a match is near certain."""
     false_pairs: Array = field(default_factory=lambda: np.zeros(0))
     """Each record's part in the expected number of false pairs, if the method can tell."""
+    are_several: Array | None = None
+    """Marks the records whose copies are different people. Their `score` is that of being one."""
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -39,3 +52,13 @@ class Linkage:
     @cached_property
     def pair_score(self) -> Array:
         return np.concatenate([part()[1] for part in self.scored])
+
+    def errors(self, rows: Array) -> Errors | None:
+        """None if the method cannot tell. Each record stands for so many `rows`."""
+        if not len(self.false_pairs):
+            return None
+        sizes, false_pairs = (np.bincount(self.person, own) for own in (rows, self.false_pairs))
+        links, false_pairs = sizes[sizes > 1] - 1, false_pairs[sizes > 1]
+        share = min(float(false_pairs.sum() / max(links @ (links + 1) / 2, 1)), 1.0)
+        is_told = links.sum() >= _FEWEST_LINKS
+        return Errors(int(links.sum()), float((false_pairs / links).sum()), share if is_told else None)

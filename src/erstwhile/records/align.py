@@ -33,11 +33,8 @@ class Aligned:
     layouts: Sequence[Layout]
     column_roles: dict[str, Role]
     """The role of each column of the input."""
-    stand_in: Array | None = field(default=None, repr=False)
-    """Where only some rows are kept: for each input row, the kept row that stands for it."""
     is_kept: Array | None = field(default=None, repr=False)
-    until: Coded | None = field(default=None, repr=False)
-    """For each kept row, the last date that it stands for."""
+    """Marks the rows to read, if not all."""
     edited: pl.DataFrame | None = field(default=None, repr=False)
     """Text to use in place of the tables' own."""
 
@@ -103,16 +100,12 @@ class Aligned:
         return self.layouts[0].ids(slice(0, 1))[0]
 
     def rows_named(self, ids: pl.Series) -> Array:
-        """The row that has each id, or that stands for it, and -1 where there is none."""
+        """The input row that has each id, and -1 where there is none."""
         rows = np.full(len(ids), MISSING)
         for piece in self.pieces():
             found = positions(ids, piece.layout.ids(piece.span))
             rows = np.where(found < 0, rows, found + piece.rows.start)
-        return rows if self.stand_in is None else np.where(rows < 0, rows, self.stand_in[rows])
-
-    def weights(self) -> Array:
-        """How many input rows each row stands for."""
-        return np.ones(len(self), np.int64) if self.stand_in is None else np.bincount(self.stand_in)
+        return rows
 
     def with_text(self, text: pl.DataFrame) -> "Aligned":
         return replace(self, edited=text)

@@ -13,7 +13,7 @@ from erstwhile.records.coded import Coded
 from erstwhile.records.fields import Column, Feed, Kind, build_columns, coded_columns
 from erstwhile.records.layout import nothing_to_compare
 from erstwhile.records.roles import Role
-from erstwhile.records.timeline import births, coded_years, observed_years
+from erstwhile.records.timeline import births, observed_years
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,6 @@ class Cleaned:
     time: Array
     born: Array
     source: Coded
-    until: Array | None = None
-    """The last time of each row that stands for a run."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -36,8 +34,7 @@ def clean_rows(aligned: Aligned, day_first: bool | None, may_be_blank: bool = Fa
     if not columns and not may_be_blank:
         raise nothing_to_compare(aligned.tables)
     source = aligned.coded(Role.SOURCE) if aligned.slots(Role.SOURCE) else Coded.blank(len(time))
-    until = coded_years(aligned, aligned.until, day_first).numbers() if aligned.until else None
-    return Cleaned(columns, time, born.year, source, until)
+    return Cleaned(columns, time, born.year, source)
 
 
 def chained(parts: Sequence[Cleaned]) -> Cleaned:

@@ -52,8 +52,6 @@ class Records:
     source_names: list[str]
     are_trees: bool
     """Whether each source is a family tree, and so is meant to hold each person once."""
-    until: Array | None
-    """The last time of each record, if any stands for a run through snapshots."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,7 +85,7 @@ def _categories(codes: Kept[Array], kind: Kind, first_code: int) -> Array:
 
 def encode(aligned: Aligned, day_first: bool | None) -> Records:
     are_trees = all(table.gedcom for table in aligned.tables)
-    return arrange(clean_rows(aligned, day_first), are_trees, partial(_as_written, aligned))
+    return arrange(clean_rows(aligned, day_first), are_trees, partial(as_written, aligned))
 
 
 def arrange(
@@ -116,20 +114,8 @@ def arrange(
     thin = (cleaned.time, source, _sexes(columns, count), cleaned.born, fingerprint)
     time, source, sex, born, fingerprint = in_threads(lambda own: own.take(rows), thin)
     codes = Columns(in_tasks(sort, tasks))
-    until = None if cleaned.until is None else cleaned.until.take(rows)
     return Records(
-        fields,
-        vocabulary,
-        codes,
-        rows,
-        time,
-        source,
-        sex,
-        born,
-        fingerprint,
-        names,
-        are_trees,
-        until,
+        fields, vocabulary, codes, rows, time, source, sex, born, fingerprint, names, are_trees
     )
 
 
@@ -219,7 +205,7 @@ def _canonical_order(
     return rows
 
 
-def _as_written(aligned: Aligned, rows: Array) -> Array:
+def as_written(aligned: Aligned, rows: Array) -> Array:
     """Records that say the same are told apart by their own ids, or by all of their raw text."""
     wanted, has_ids = np.sort(aligned.input_rows(rows)), aligned.has_own_ids
     found = []

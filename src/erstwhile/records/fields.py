@@ -49,6 +49,8 @@ class Kind(StrEnum):
     MATCHED = "matched"  # the person that a relative was found to be
     IDENTIFIER = "identifier"
     OTHER = "other"
+    HOUSEMATES = "housemates"  # the other members of the record's group
+    KEY = "key"  # a source's own id for a person, which is a rule and not evidence
 
 
 NAME_PARTS = (Kind.GIVEN, Kind.MIDDLE, Kind.FURTHER, Kind.FAMILY)

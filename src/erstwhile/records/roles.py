@@ -55,7 +55,7 @@ class Role(StrEnum):
 
 
 RELATIVES = frozenset({Role.FATHER, Role.MOTHER, Role.SPOUSE, Role.CHILD})
-KINSHIP = RELATIVES | {Role.FATHER_ID, Role.MOTHER_ID, Role.SPOUSE_ID, Role.CHILD_ID, Role.RELATION}
+KINSHIP = RELATIVES | {Role.FATHER_ID, Role.MOTHER_ID, Role.SPOUSE_ID, Role.CHILD_ID}
 """Any of these makes the rows personas."""
 JOINED = RELATIVES | {Role.STREET}
 """Roles whose value may come in parts, in several columns."""

@@ -29,12 +29,13 @@ class Births:
 
 def observed_years(aligned: Aligned, day_first: bool | None) -> Array:
     """The middle of each row's date observed, in years: 2012.5 for `2012`. NaN if it has none."""
+    return coded_years(aligned, day_first).numbers()
+
+
+def coded_years(aligned: Aligned, day_first: bool | None) -> Coded:
     if Role.OBSERVED not in aligned.slots():
-        return np.full(len(aligned), np.nan)
-    return coded_years(aligned, aligned.coded(Role.OBSERVED), day_first).numbers()
-
-
-def coded_years(aligned: Aligned, column: Coded, day_first: bool | None) -> Coded:
+        return Coded.blank(len(aligned))
+    column = aligned.coded(Role.OBSERVED)
     dates = parse_dates(column.values, day_first=day_first)
     if dates.ambiguous:
         raise ErstwhileError(
@@ -58,10 +59,7 @@ def observed_dates(aligned: Aligned, day_first: bool | None) -> pl.Series:
     """Each row's date observed as ISO text, to the precision given: 2012, 2012-03 or 2012-03-31."""
     if Role.OBSERVED not in aligned.slots():
         return pl.repeat(None, len(aligned), dtype=pl.String, eager=True)
-    return iso_dates(aligned.coded(Role.OBSERVED), day_first)
-
-
-def iso_dates(column: Coded, day_first: bool | None) -> pl.Series:
+    column = aligned.coded(Role.OBSERVED)
     return column.holding(as_iso(parse_dates(column.values, day_first=day_first).parts)).texts()
 
 

@@ -3,19 +3,20 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import astuple
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from math import prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from erstwhile.default.learn import Learned, Learner
+from erstwhile.dataset.copies import RowHashes
+from erstwhile.default import Learned
+from erstwhile.default.rates import Rates
 from erstwhile.default.storage import as_document, from_document
-from erstwhile.default.turnover import Turnover
 from erstwhile.kernels import Array, spans
 from erstwhile.parts import Held
 from erstwhile.records.cleaned import Cleaned
@@ -31,13 +32,13 @@ class Saved(NamedTuple):
     learned: Learned
     people: Array
     """Those by whom values were counted."""
-    lesson: tuple[int, int]
-    """How many links and decisions there were when the fields were learned."""
+    lesson: tuple[int, ...]
+    """How many links, decisions and fields there were when the fields were learned."""
 
 
-def save_cleaned(db: Database, file: int, cleaned: Cleaned, numbers: Array) -> None:
+def save_cleaned(db: Database, file: int, cleaned: Cleaned, numbers: Array, hashes: RowHashes) -> None:
     arrays = {"numbers": numbers, "time": cleaned.time, "born": cleaned.born}
-    arrays["source"] = cleaned.source.index
+    arrays |= {"source": cleaned.source.index, **hashes._asdict()}
     for i, column in enumerate(cleaned.columns):
         arrays[f"codes{i}"], arrays[f"uses{i}"] = column.codes(), column.uses
         if column.values is not None:
@@ -47,7 +48,7 @@ def save_cleaned(db: Database, file: int, cleaned: Cleaned, numbers: Array) -> N
     _save(db, f"file {file}", arrays | {"about": _bytes(json.dumps(about).encode())})
 
 
-def load_cleaned(db: Database, file: int) -> tuple[Cleaned, Array] | None:
+def load_cleaned(db: Database, file: int) -> tuple[Cleaned, Array, RowHashes] | None:
     if (arrays := _load(db, f"file {file}")) is None:
         return None
     about, columns = json.loads(arrays["about"].tobytes()), []
@@ -57,26 +58,28 @@ def load_cleaned(db: Database, file: int) -> tuple[Cleaned, Array] | None:
         codes, uses = arrays[f"codes{i}"], arrays[f"uses{i}"]
         columns.append(Column(name, Kind(kind), Held(codes), uses, values))
     source = Coded(arrays["source"], pl.Series(about["sources"], dtype=pl.String))
-    return Cleaned(columns, arrays["time"], arrays["born"], source), arrays["numbers"]
+    hashes = RowHashes(*(arrays[name] for name in RowHashes._fields))
+    return Cleaned(columns, arrays["time"], arrays["born"], source), arrays["numbers"], hashes
 
 
-def save_learned(db: Database, learner: Learner, people: Array, lesson: tuple[int, int]) -> None:
-    model = learner.model
-    arrays = {f"turnover{i}": part for i, part in enumerate(astuple(learner.turnover))}
-    arrays["model"] = _bytes(json.dumps(as_document(model)).encode())
-    arrays["levels"] = np.array([(field.scale, field.floor) for field in model.fields])
-    arrays["lesson"] = np.array(lesson)
-    _save(db, _LEARNED, arrays | {"unforeseen": np.array(learner.unforeseen), "people": people})
+def save_learned(db: Database, saved: Saved) -> None:
+    arrays = saved.learned._asdict()
+    fields = arrays.pop("fields")
+    arrays |= arrays.pop("rates")._asdict()
+    arrays["model"] = _bytes(json.dumps(as_document(fields)).encode())
+    arrays["is_frozen"] = np.array([field.is_frozen for field in fields])
+    _save(db, _LEARNED, arrays | {"people": saved.people, "lesson": np.array(saved.lesson)})
 
 
 def load_learned(db: Database) -> Saved | None:
     if (arrays := _load(db, _LEARNED)) is None:
         return None
-    model = from_document(json.loads(arrays["model"].tobytes()))
-    for field, levels in zip(model.fields, arrays["levels"], strict=True):
-        field.scale, field.floor = levels
-    turnover = Turnover(*(part for name, part in arrays.items() if name.startswith("turnover")))
-    learned = Learned(model, turnover, float(arrays["unforeseen"]))
+    stored = zip(from_document(json.loads(arrays["model"].tobytes())), arrays["is_frozen"], strict=True)
+    parts: dict[str, Any] = arrays | {
+        "fields": [replace(field, is_frozen=bool(is_frozen)) for field, is_frozen in stored],
+        "rates": Rates(*(arrays[name] for name in Rates._fields)),
+    }
+    learned = Learned(*(parts[name] for name in Learned._fields))
     return Saved(learned, arrays["people"], tuple(arrays["lesson"].tolist()))
 
 
@@ -118,6 +121,6 @@ def _load(db: Database, name: str) -> dict[str, Array] | None:
 def _made_by() -> str:
     """A hash of the code that cleans, learns and stores."""
     package = Path(__file__).parents[1]
-    folders = ("records", "compare", "default", "register")
+    folders = ("records", "compare", "dataset", "default", "register")
     paths = [path for folder in folders for path in sorted((package / folder).glob("*.py"))]
     return sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

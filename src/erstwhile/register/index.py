@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.default.model import Model
+from erstwhile.dataset import Dataset
+from erstwhile.dataset.copies import RowHashes, hash_rows
+from erstwhile.default import Parameters
 from erstwhile.default.storage import from_document
 from erstwhile.kernels import Array
 from erstwhile.linkage.flags import RedFlags
@@ -32,18 +34,29 @@ class _Rows(NamedTuple):
     cleaned: Cleaned
     sources: list[Coded]
     numbers: Array
+    hashes: RowHashes
 
 
 @dataclass
 class Index:
     files: list[File]
-    records: Records
+    dataset: Dataset
+    """With a record for each row."""
     numbers: Array
     """Each record's number in the register."""
-    flags: RedFlags | None = None
+    hashes: RowHashes | None
+    """None for personas, whose copies are not linked as one."""
     aligned: Aligned | None = None
     """Only if it was needed to make the records."""
     rows: _Rows | None = None
+
+    @property
+    def records(self) -> Records:
+        return self.dataset.records
+
+    @property
+    def flags(self) -> RedFlags | None:
+        return self.dataset.flags
 
     @cached_property
     def place(self) -> Array:
@@ -57,12 +70,11 @@ class Index:
         return lasting_settings(self.files)
 
     @property
-    def known(self) -> Model | None:
+    def known(self) -> Parameters:
         """The model that the register was given to start from."""
         if (given := self.settings.get("known")) is None:
-            return None
-        fields = from_document(given["model"]).fields
-        return Model([replace(field, is_frozen=given["frozen"]) for field in fields])
+            return ()
+        return [replace(own, is_frozen=given["frozen"]) for own in from_document(given["model"])]
 
     def text(self, db: Database) -> Aligned:
         return self.aligned or _as_one_input(db, self.files)[0]
@@ -88,8 +100,9 @@ def build_index(
         return None
     if _are_bound_together(files):
         aligned, numbers = _as_one_input(db, files)
-        aligned, records, flags = prepare(aligned, reading_of(files))
-        return Index(files, records, numbers[records.rows], flags, aligned)
+        aligned, dataset = prepare(aligned, reading_of(files))
+        hashes = None if dataset.flags else hash_rows(aligned)
+        return Index(files, dataset, numbers[dataset.records.rows], hashes, aligned)
 
     at_hand = dict(zip((file.number for file in reversed(files)), reversed(fresh), strict=False))
     done = [before.rows] if before and before.rows else []
@@ -100,9 +113,10 @@ def build_index(
         parts[0] if len(parts) == 1 else chained(parts),
         [source for part in done for source in part.sources],
         np.concatenate([part.numbers for part in done]),
+        RowHashes(*map(np.concatenate, zip(*(part.hashes for part in done), strict=True))),
     )
     records = arrange(replace(rows.cleaned, source=_sources(files, rows.sources)))
-    return Index(files, records, rows.numbers[records.rows], rows=rows)
+    return Index(files, Dataset.of(records), rows.numbers[records.rows], rows.hashes, rows=rows)
 
 
 def _are_bound_together(files: Sequence[File]) -> bool:
@@ -123,15 +137,17 @@ def _as_one_input(db: Database, files: Sequence[File]) -> tuple[Aligned, Array]:
 
 def _rows_of(db: Database, file: File, layout: Layout | None, saves: bool) -> _Rows:
     if found := cache.load_cleaned(db, file.number):
-        return _Rows(found[0], [found[0].source], found[1])
+        return _Rows(found[0], [found[0].source], *found[1:])
     numbers = np.arange(file.records[0], file.records[1] + 1)
     if is_old := layout is None:  # and so its people may have been erased
         layout, numbers = restored(db, file)
     assert layout
-    cleaned = clean_rows(together([layout]), file.settings.get("day_first"), is_old)
+    aligned = together([layout])
+    cleaned = clean_rows(aligned, file.settings.get("day_first"), is_old)
+    hashes = hash_rows(aligned)
     if saves:
-        cache.save_cleaned(db, file.number, cleaned, numbers)
-    return _Rows(cleaned, [cleaned.source], numbers)
+        cache.save_cleaned(db, file.number, cleaned, numbers, hashes)
+    return _Rows(cleaned, [cleaned.source], numbers, hashes)
 
 
 def _sources(files: Sequence[File], sources: Sequence[Coded]) -> Coded:

@@ -1,37 +1,42 @@
 """A register as one transaction sees it, and the linking that changes it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from erstwhile.blocking.repeats import Repeats, find_repeats
-from erstwhile.default.confidence import false_share
-from erstwhile.default.learn import Learned, Learner
-from erstwhile.default.link import Before, link_records, relink
-from erstwhile.default.model import ALL_IDEAS, starting_model
-from erstwhile.default.personas import link_by_default, threshold_for, with_matched_relatives
-from erstwhile.default.resolver import Resolver
+from erstwhile.dataset import Dataset
+from erstwhile.dataset.copies import first_copies
+from erstwhile.dataset.unfold import Unfolded
+from erstwhile.default import Model, Previous, Standing, fit, rebuild, resolve
+from erstwhile.default.reasons import give_reasons
+from erstwhile.default.resolving import threshold_for
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.linkage.constraints import Constraints, constrain, exclusive_sources
-from erstwhile.linkage.pairs import distinct_pairs, touched
+from erstwhile.linkage.constraints import Constraints, constrain
+from erstwhile.linkage.pairs import Pairs, distinct_pairs, touched
+from erstwhile.linkage.reasons import Reasons
 from erstwhile.linkage.result import Linkage
+from erstwhile.parts import Held
+from erstwhile.records.encode import mix
 from erstwhile.register import cache
 from erstwhile.register.identities import Change
 from erstwhile.register.index import Index, build_index, reading_of
 from erstwhile.register.people import People
 from erstwhile.register.store import Database, Store, one
-from erstwhile.run.dispatch import Job, Outcome, default_notes
+from erstwhile.run.dispatch import Job, Outcome, exclusive_spans
 from erstwhile.run.progress import SILENT, Reporter
 from erstwhile.run.result import Result
+from erstwhile.write.summary import describe_flags
 
 _FEW = 40_000
 """Up to so many records, linking them all anew costs no more than linking some."""
+_MOST_NEW = 4
+"""An add goes on from the standing model if under one record in so many is new."""
 _GROWTH, _FEWEST_LINKS = 1.25, 2_000
 """The fields are learned anew, from the priors, when the links have grown so much or are so few."""
 
@@ -59,107 +64,124 @@ class State:
 
     @property
     def threshold(self) -> float:
-        return threshold_for(self.index.records, self.index.settings.get("threshold"))
+        return threshold_for(self.index.dataset, self.index.settings.get("threshold"))
 
-    def constraints(self) -> Constraints:
-        records = self.index.records
+    def _decided(self) -> tuple[Array, Array]:
+        """Rows of two records each, and whether they are the same person."""
         rows = self.db.execute("SELECT low, high, same FROM decisions").fetchall()
         decided = np.array(rows, np.int64).reshape(-1, 3)
-        pairs, is_same = self.index.place[decided[:, :2]], decided[:, 2] == 1
-        exclusive = (
-            exclusive_sources(records) if self.index.settings.get("one_per_source") else None
-        )
-        return constrain(len(records), pairs[is_same], pairs[~is_same], exclusive)
+        return self.index.place[decided[:, :2]], decided[:, 2] == 1
 
-    def learner(self, fields: Collection[int] | None = None) -> Learner:
-        """Ready to weigh those `fields`, or all."""
-        learner, people = self._learned
-        learner.measure(people, fields)
-        return learner
+    def constraints(self, dataset: Dataset | None = None) -> Constraints:
+        """Among the index's records, or among those of a `dataset` of the same rows."""
+        dataset, (pairs, is_same) = dataset or self.index.dataset, self._decided()
+        pairs = dataset.of_row[self.index.records.rows[pairs]]
+        exclusive = exclusive_spans(dataset, self.index.settings.get("one_per_source"))
+        return constrain(len(dataset), pairs[is_same], pairs[~is_same], exclusive, dataset.flags)
 
     @cached_property
-    def _learned(self) -> tuple[Learner, Array]:
-        records, flags = self.index.records, self.index.flags
-        if (saved := cache.load_learned(self.db)) is None:
-            return self._link(np.zeros(len(records), bool), None, SILENT)[1], self.linkage.person
-        if flags:
-            records = with_matched_relatives(records, flags.personas.kinship, self.linkage)
-        learner = Learner.start(records, starting_model(records, saved.learned.model), ALL_IDEAS)
-        _, learner.turnover, learner.unforeseen = saved.learned
-        return learner, saved.people
+    def _folded(self) -> tuple[Dataset, Unfolded]:
+        """The records as the method sees them, with copies as one."""
+        index, by_row = self.index, self.index.dataset
+        once = bool(index.settings.get("one_per_source"))
+        if index.hashes is None or (once and len(index.records.source_names) > 1):
+            return by_row, Unfolded.of(by_row)
+        hashes = mix(index.hashes.hashes, index.records.source[by_row.of_row])
+        pinned, rows = index.records.rows[self._decided()[0].ravel()], index.hashes._replace(hashes=hashes)
+        first = first_copies(rows, by_row.date_of_row, by_row.times, pinned, once)
+        return Unfolded.folding(by_row, first)
 
     @property
-    def population(self) -> int:
-        people = self._learned[1]
-        return int(np.count_nonzero(people == np.arange(len(people), dtype=np.int32)))
+    def folding(self) -> Unfolded:
+        return self._folded[1]
 
     @cached_property
-    def _repeats(self) -> Repeats:
-        return find_repeats(self.index.records, self.learner().waves.of_record)
+    def folded_people(self) -> Array:
+        return self.folding.fold_people(self.linkage.person)[0]
 
-    def resolver(self) -> Resolver:
-        return Resolver(self.learner(), self.constraints(), self.threshold, self.index.flags)
+    @cached_property
+    def _saved(self) -> cache.Saved:
+        if saved := cache.load_learned(self.db):
+            return saved
+        dataset = self._folded[0]
+        learned = fit(dataset, self.constraints(dataset), self.index.known).learned
+        return cache.Saved(learned, self.linkage.person, (0, 0, 0))
+
+    @cached_property
+    def model(self) -> Model:
+        person, are_several = self.folding.fold_people(self._saved.people)
+        score = self.linkage.score[self.folding.first]
+        counted = Linkage(person, score, [], are_several=are_several)
+        return rebuild(self._folded[0], self._saved.learned, counted)
+
+    def reasons(self, pairs: Pairs) -> Reasons:
+        of_folded = partial(give_reasons, self.model, self.folded_people, self.threshold)
+        return self.folding.reasons(of_folded)(pairs)
 
     def result(self, path: Path) -> Result:
-        index, linkage, resolver = self.index, self.linkage, self.resolver()
-        share = false_share(linkage.person, linkage.false_pairs, resolver.learner.unforeseen)
-        linkage = replace(linkage, false_share=share, reasons=resolver.reasons)
-        aligned, constraints = index.text(self.db), resolver.constraints
-        job = Job(aligned, index.records, index.flags, constraints, reading_of(index.files))
-        notes = default_notes(aligned, index.flags, linkage)
-        outcome = Outcome(linkage, resolver.learner.model, notes, self.members["person_id"])
+        index, model = self.index, self.model
+        reasons = partial(give_reasons, model, self.folded_people, self.threshold)
+        linkage = replace(self.linkage, reasons=self.folding.reasons(reasons))
+        job = Job(index.text(self.db), index.dataset, self.constraints(), reading_of(index.files))
+        notes = [*describe_flags(index.flags, linkage)]
+        outcome = Outcome(linkage, model.learned.fields, notes, self.members["person_id"])
         return Result(job, outcome, [path])
 
     def save_model(self) -> None:
         """Where there is none, as after an upgrade or an erasure."""
         if not cache.load_learned(self.db):
-            cache.save_learned(self.db, *self._learned, (0, 0))
+            cache.save_learned(self.db, self._saved)
 
     def link(self, is_due: Array, cause: str, reporter: Reporter = SILENT) -> Change:
         """Find the people of the records that are due, learning anew if there is cause."""
-        saved = self._settled()
-        linkage, learner = self._link(is_due, saved.learned if saved else None, reporter)
-        stood = saved and learner.model is saved.learned.model
-        lesson = saved.lesson if saved and stood else self._lesson(linkage)
-        self._learned = learner, linkage.person
-        cache.save_learned(self.db, learner, linkage.person, lesson)
+        self._forget("_folded")
+        (dataset, folding), previous, standing = self._folded, None, None
+        constraints, saved = self.constraints(dataset), self._settled()
+        if not (self.index.flags or is_due.all() or len(is_due) <= _FEW):
+            previous = self._previous(is_due)
+            if _MOST_NEW * np.count_nonzero(previous.is_due) < len(dataset):
+                standing = Standing(previous, saved.learned if saved else None)
+        model = fit(dataset, constraints, self.index.known, standing, reporter.stage)
+        linkage = folding.unfold(resolve(model, dataset, constraints, previous, self.threshold))
+        lesson = saved.lesson if saved and standing else self._lesson(linkage)
+        self._saved = cache.Saved(model.learned, linkage.person, lesson)
+        cache.save_learned(self.db, self._saved)
+        self._forget("model")
         return self._store(linkage, cause)
 
-    def _lesson(self, linkage: Linkage) -> tuple[int, int]:
+    def _previous(self, is_due: Array) -> Previous:
+        folding = self.folding
+        is_due = np.bincount(folding.origin[is_due], minlength=len(folding.first)) > 0
+        return Previous(folding.fold(self.linkage), is_due)
+
+    def _lesson(self, linkage: Linkage) -> tuple[int, ...]:
         links = np.count_nonzero(linkage.person != np.arange(len(linkage.person)))
-        return int(links), one(self.db, "SELECT count(*) FROM decisions")
+        decisions = one(self.db, "SELECT count(*) FROM decisions")
+        return int(links), decisions, len(self.index.records.fields)
 
     def _settled(self) -> cache.Saved | None:
         if (saved := cache.load_learned(self.db)) is None:
             return None
-        (links, decisions), (links_then, decisions_then) = self._lesson(self.linkage), saved.lesson
-        known = [field.name for field in saved.learned.model.fields]
-        has_changed = known != [field.name for field in self.index.records.fields]
+        (links, *rest), (links_then, *rest_then) = self._lesson(self.linkage), saved.lesson
         is_stale = links > _GROWTH * links_then or links_then < _FEWEST_LINKS
-        return None if is_stale or decisions != decisions_then or has_changed else saved
-
-    def _link(
-        self, is_due: Array, settled: Learned | None, reporter: Reporter
-    ) -> tuple[Linkage, Learner]:
-        index, constraints, threshold = self.index, self.constraints(), self.threshold
-        if index.flags or is_due.all() or len(is_due) <= _FEW:
-            return link_by_default(
-                index.records, index.flags, constraints, threshold, index.known, reporter.stage
-            )
-        before = Before(self.linkage, is_due, settled)
-        return link_records(
-            index.records, constraints, threshold, index.known, tell=reporter.stage, before=before
-        )
+        return None if is_stale or rest != rest_then else saved
 
     def reconsider(self, numbers: Array, cause: str) -> Change:
         """Find anew the people around some pairs of records, with the model as it stands."""
         ends = self.index.place[numbers]
-        pairs = distinct_pairs(ends.min(axis=1), ends.max(axis=1))
-        is_due = touched(len(self.index.records), pairs)
-        linkage = relink(self.resolver(), self._repeats, self.linkage, is_due, pairs)
+        if "_folded" in vars(self) and self._folded[0].rows[self.folding.origin[ends]].max() > 1:
+            self._forget("_folded", "model")  # a row that is decided on parts from its copies
+        (dataset, folding), linkage = self._folded, self.linkage
+        pairs = Pairs(*ends.T).among(folding.origin).in_order()
+        model = replace(self.model, candidates=[Held(distinct_pairs(*pairs.where(pairs.earlier < pairs.later)))])
+        previous = self._previous(touched(len(linkage.person), Pairs(*ends.T)))
+        linkage = resolve(model, dataset, self.constraints(dataset), previous, self.threshold)
         self.save_model()
-        refused = self.linkage.refused
-        return self._store(replace(linkage, refused=refused), cause)
+        return self._store(folding.unfold(linkage), cause)
+
+    def _forget(self, *names: str) -> None:
+        for name in (*names, "folded_people"):
+            vars(self).pop(name, None)
 
     def _store(self, linkage: Linkage, cause: str) -> Change:
         self._people, change = self.people.replaced(
@@ -167,6 +189,7 @@ class State:
         )
         self.members = self._people.members
         self.linkage = linkage
+        self._forget()
         return change
 
 

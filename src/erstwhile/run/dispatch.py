@@ -1,7 +1,7 @@
 """The methods that `--method` chooses from, and what each needs and gives."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +11,14 @@ import polars as pl
 from erstwhile.baselines.odds.link import link_by_odds
 from erstwhile.baselines.odds.score import Odds, with_married_names
 from erstwhile.baselines.odds.score import Options as OddsOptions
-from erstwhile.default.link import train_model
-from erstwhile.default.model import Model
-from erstwhile.default.personas import link_by_default
+from erstwhile.dataset import Dataset
+from erstwhile.dataset.build import Distinct
+from erstwhile.dataset.copies import hash_rows
+from erstwhile.default import Parameters, fit, resolve, train
 from erstwhile.default.storage import load_model
 from erstwhile.errors import ErstwhileError
-from erstwhile.linkage.constraints import Constraints, constrain, exclusive_sources
+from erstwhile.kernels import Array
+from erstwhile.linkage.constraints import NO_ROWS, Constraints, constrain
 from erstwhile.linkage.decisions import Decisions, decided_pairs
 from erstwhile.linkage.flags import RedFlags
 from erstwhile.linkage.result import Linkage
@@ -24,9 +26,11 @@ from erstwhile.records.align import Aligned
 from erstwhile.records.encode import Records, encode
 from erstwhile.records.labels import known_people
 from erstwhile.records.personas import curate
+from erstwhile.records.roles import Role
+from erstwhile.records.timeline import coded_years
 from erstwhile.run.progress import SILENT, Reporter
 from erstwhile.run.settings import Settings, find_column
-from erstwhile.write.summary import describe_confidence, describe_flags
+from erstwhile.write.summary import describe_flags
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,25 @@ class Job:
     """What every method is given."""
 
     aligned: Aligned
-    records: Records
-    flags: RedFlags | None
+    dataset: Dataset
     constraints: Constraints
     settings: Settings
     training: Aligned | None = None
     truth: str | None = None
     reporter: Reporter = SILENT
 
+    @property
+    def records(self) -> Records:
+        return self.dataset.records
+
+    @property
+    def flags(self) -> RedFlags | None:
+        return self.dataset.flags
+
 
 class Outcome(NamedTuple):
     linkage: Linkage
-    model: Model | None = None
+    model: Parameters | None = None
     """What `--save-model` writes."""
     notes: Sequence[str] = ()
     """Lines for the summary."""
@@ -84,46 +95,61 @@ def choose_method(settings: Settings, saves_model: bool) -> Method:
     return method
 
 
-def prepare(aligned: Aligned, settings: Settings) -> tuple[Aligned, Records, RedFlags | None]:
+def distinct_rows(
+    aligned: Aligned, settings: Settings, decisions: Sequence[Decisions]
+) -> Distinct | None:
+    """Which rows are copies of others. None where every row must be a record of its own."""
+    once = bool(settings.get("one_per_source"))
+    if settings.get("method", "default") != "default" or aligned.are_personas:
+        return None
+    if once and aligned.slots(Role.SOURCE) and np.ptp(aligned.coded(Role.SOURCE).index):
+        return None
+    named = [ids for sheet in decisions for ids in (sheet.left, sheet.right)]
+    pinned = aligned.rows_named(pl.concat(named)) if named else np.zeros(0, np.int64)
+    years = coded_years(aligned, settings.get("day_first"))
+    return Distinct.among(hash_rows(aligned), years, pinned[pinned >= 0], once)
+
+
+def prepare(
+    aligned: Aligned, settings: Settings, distinct: Distinct | None = None
+) -> tuple[Aligned, Dataset]:
     """The rows as the chosen method sees them."""
     name, day_first = settings.get("method", "default"), settings.get("day_first")
+    if distinct:
+        kept = replace(aligned, is_kept=distinct.is_kept())
+        return aligned, distinct.dataset(encode(kept, day_first))
     if not METHODS[name].curates or not (aligned.are_personas or name == "odds"):
-        return aligned, encode(aligned, day_first), None
+        return aligned, Dataset.of(encode(aligned, day_first))
     personas = curate(aligned, day_first)
     records = encode(
         with_married_names(personas.aligned) if name == "odds" else personas.aligned, day_first
     )
-    return personas.aligned, records, RedFlags(personas, records)
+    return personas.aligned, Dataset.of(records, RedFlags(personas, records))
 
 
 def _link_by_default(job: Job) -> Outcome:
     known = known_model(job.training, job.settings, job.records, job.reporter)
-    threshold = job.settings.get("threshold")
-    linkage, learner = link_by_default(
-        job.records, job.flags, job.constraints, threshold, known, job.reporter.stage
-    )
-    return Outcome(linkage, learner.model, default_notes(job.aligned, job.flags, linkage))
+    model = fit(job.dataset, job.constraints, known, tell=job.reporter.stage)
+    linkage = resolve(model, job.dataset, job.constraints, threshold=job.settings.get("threshold"))
+    return Outcome(linkage, model.learned.fields, [*describe_flags(job.flags, linkage)])
 
 
 def known_model(
     training: Aligned | None, settings: Settings, records: Records, reporter: Reporter
-) -> Model | None:
+) -> Parameters:
     """The model that the settings name or train, for use on `records`."""
-    known = load_model(Path(settings["model"])) if "model" in settings else None
+    known = load_model(Path(settings["model"])) if "model" in settings else ()
     if training:
         reporter.stage("Training")
         taught, label = _taught(training, settings)
-        known = train_model(taught, *known_people(training, taught, label))
-    if known and not {f.name for f in known.fields} & {f.name for f in records.fields}:
+        known = train(Dataset.of(taught), *known_people(training, taught, label))
+    is_given = training or "model" in settings
+    if is_given and not {f.name for f in known} & {f.name for f in records.fields}:
         raise ErstwhileError(
             "The model or training file shares no field with the input: "
             "give their columns the same roles."
         )
     return known
-
-
-def default_notes(aligned: Aligned, flags: RedFlags | None, linkage: Linkage) -> list[str]:
-    return [*describe_flags(flags, linkage), *describe_confidence(aligned.column_roles, linkage)]
 
 
 def _link_by_odds(job: Job) -> Outcome:
@@ -155,19 +181,28 @@ def _link_by_similarity(job: Job) -> Outcome:
 def _taught(training: Aligned, settings: Settings) -> tuple[Records, str]:
     """The training records, and their column of true identities."""
     label = find_column(settings["label"], list(training.column_roles))
-    return prepare(training, settings)[1], label
+    return prepare(training, settings)[1].records, label
 
 
 def constraints_of(
-    aligned: Aligned, records: Records, decisions: Sequence[Decisions], settings: Settings
+    aligned: Aligned, dataset: Dataset, decisions: Sequence[Decisions], settings: Settings
 ) -> Constraints:
-    exclusive = exclusive_sources(records) if settings.get("one_per_source") else None
-    if exclusive is not None and not exclusive.any():
+    exclusive = exclusive_spans(dataset, settings.get("one_per_source"))
+    if len(exclusive) and not exclusive.any():
         raise ErstwhileError(
             "--one-per-source needs two or more sources or dates, and the input has one."
         )
-    same, different = decided_pairs(decisions, aligned, records) if decisions else (None, None)
-    return constrain(len(records), same, different, exclusive)
+    decided = decided_pairs(decisions, aligned, dataset.of_row) if decisions else (NO_ROWS, NO_ROWS)
+    return constrain(len(dataset), *decided, exclusive, dataset.flags)
+
+
+def exclusive_spans(dataset: Dataset, one_per_source: bool | None) -> Array:
+    """Each record's source or, if there is only one, its first and last date."""
+    if not one_per_source:
+        return NO_ROWS
+    if len(dataset.records.source_names) > 1:
+        return np.stack([dataset.records.source] * 2, axis=1)
+    return np.stack([dataset.first_date, dataset.last_date], axis=1)
 
 
 _UNPUBLISHED = ("odds", "decisions", "one_per_source", "model", "save_model")

@@ -1,17 +1,18 @@
 """From tables to people: the stages, in order."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-import polars as pl
-
+from erstwhile.dataset.build import Distinct
+from erstwhile.dataset.unfold import Unfolded
 from erstwhile.errors import ErstwhileError
-from erstwhile.read.table import is_large
 from erstwhile.read.tables import TableSource
 from erstwhile.records.align import Aligned
+from erstwhile.records.encode import as_written
 from erstwhile.records.layout import is_genealogy
-from erstwhile.records.runs import without_runs
-from erstwhile.run.dispatch import Job, choose_method, constraints_of, prepare
+from erstwhile.run.dispatch import Job, choose_method, constraints_of, distinct_rows, prepare
 from erstwhile.run.files import Inputs, Outputs, read_inputs
 from erstwhile.run.progress import reporting
 from erstwhile.run.result import Result
@@ -127,17 +128,24 @@ def run(
             if not all(map(is_genealogy, inputs.tables)):
                 reporter.say(describe_roles(aligned.column_roles))
             reporter.stage("Cleaning")
-            aligned = _planned(aligned, inputs, outputs, workspace)
+            distinct = _planned(aligned, inputs, outputs, workspace)
         with workspace.entered():
             training = inputs.training
             labelled = align_as_stated(training, settings, everything) if training else None
-            aligned, records, flags = prepare(aligned, settings)
-            constraints = constraints_of(aligned, records, inputs.decisions, settings)
-            job = Job(aligned, records, flags, constraints, settings, labelled, truth, reporter)
-            return Result(job, method.link(job), inputs.paths, workspace)
+            aligned, dataset = prepare(aligned, settings, distinct)
+            del distinct
+            constraints = constraints_of(aligned, dataset, inputs.decisions, settings)
+            job = Job(aligned, dataset, constraints, settings, labelled, truth, reporter)
+            outcome = method.link(job)
+            if (are_several := outcome.linkage.are_several) is not None and are_several.any():
+                apart = Unfolded.of(dataset, are_several, partial(as_written, aligned))
+                constraints = constraints_of(aligned, apart.dataset, inputs.decisions, settings)
+                job = replace(job, dataset=apart.dataset, constraints=constraints)
+                outcome = outcome._replace(linkage=apart.unfold(outcome.linkage))
+            return Result(job, outcome, inputs.paths, workspace)
 
 
-def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Workspace) -> Aligned:
+def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Workspace) -> Distinct | None:
     """The rows that need linking, with the `workspace` made ready for them."""
     settings = workspace.settings
     can_divide = settings.get("method", "default") == "default" and not aligned.are_personas
@@ -146,10 +154,7 @@ def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Work
             "A cluster links tables without relatives, by the default method: "
             "leave out --cluster, or --ignore the relatives' columns."
         )
-    if can_divide and is_large(len(aligned)) and not settings.get("one_per_source"):
-        named = [ids for sheet in inputs.decisions for ids in (sheet.left, sheet.right)]
-        pinned = pl.concat([pl.Series(dtype=pl.String), *named])
-        aligned = without_runs(aligned, settings.get("day_first"), pinned)
+    distinct = distinct_rows(aligned, settings, inputs.decisions)
     needs_text = not can_divide or any(outputs._replace(out=None, model=None))
-    workspace.plan(aligned, can_divide, needs_text)
-    return aligned
+    workspace.plan(replace(aligned, is_kept=distinct and distinct.is_kept()), can_divide, needs_text)
+    return distinct

@@ -5,18 +5,23 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial, wraps
 from html import escape
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
+from erstwhile.dataset.unfold import Unfolded
 from erstwhile.default.storage import save_model
 from erstwhile.errors import ErstwhileError
 from erstwhile.evaluation import evaluate
+from erstwhile.kernels import Array
+from erstwhile.linkage.result import Errors, Linkage
+from erstwhile.records.encode import Records, as_written
 from erstwhile.records.labels import labels
-from erstwhile.records.timeline import iso_dates, observed_dates
+from erstwhile.records.timeline import observed_dates
 from erstwhile.run.dispatch import Job, Outcome
 from erstwhile.run.workspace import Workspace
+from erstwhile.write.explanation import explain_pair
 from erstwhile.write.files import FilePath, Writer, write_all
 from erstwhile.write.histories import events_table, histories_table, one_row_each
 from erstwhile.write.merged import (
@@ -27,8 +32,7 @@ from erstwhile.write.merged import (
     write_merged,
 )
 from erstwhile.write.people import pairs_table, people_parts, person_ids, spelt
-from erstwhile.write.reasons import explain_pair
-from erstwhile.write.summary import describe_changes, describe_sizes, person_sizes
+from erstwhile.write.summary import describe_changes, describe_confidence, describe_sizes
 from erstwhile.write.tables import is_gedcom_path, table_writer
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -43,6 +47,15 @@ def _in_workspace(method: Method) -> Method:
             return method(self, *arguments, **keywords)
 
     return cast(Method, within)
+
+
+class _ByRow(NamedTuple):
+    """The result with a record for every row, copies included."""
+
+    records: Records
+    linkage: Linkage
+    origin: Array
+    """The record that was linked for each."""
 
 
 @dataclass(repr=False, eq=False)
@@ -62,7 +75,7 @@ class Result:
 
     def _parts(self) -> Iterator[pl.DataFrame]:
         job = self._job
-        return people_parts(job.aligned, job.records, self._outcome.linkage.score, self._ids)
+        return people_parts(job.aligned, job.dataset.of_row, self._outcome.linkage.score, self._ids)
 
     @cached_property
     def _ids(self) -> pl.Series:
@@ -70,22 +83,27 @@ class Result:
         return person_ids(self._job.records, linkage.person) if ids is None else ids
 
     @cached_property
+    @_in_workspace
+    def _by_row(self) -> _ByRow:
+        job = self._job
+        rows = Unfolded.of(job.dataset, tell_apart=partial(as_written, job.aligned))
+        return _ByRow(rows.dataset.records, rows.unfold(self._outcome.linkage), rows.origin)
+
+    @cached_property
     def pairs(self) -> pl.DataFrame:
         """`left_id`, `right_id` and `score` for each pair of records that came into question."""
-        return pairs_table(self._job.aligned, self._job.records, self._outcome.linkage)
+        return pairs_table(self._job.aligned, self._by_row.records, self._by_row.linkage)
 
     @cached_property
     def people(self) -> pl.DataFrame:
         """One row a person: how often and when they were seen, and their latest values."""
-        return one_row_each(self._job.aligned, self._job.records, self._timeline)
+        return one_row_each(self._job.aligned, self._by_row.records, self._timeline)
 
     @cached_property
     def histories(self) -> pl.DataFrame:
         """Each value that a person has held, with the first and last date that shows it."""
-        job = self._job
-        return histories_table(
-            job.aligned, job.records, self._outcome.linkage.person, self._timeline
-        )
+        records, linkage, _ = self._by_row
+        return histories_table(self._job.aligned, records, linkage.person, self._timeline)
 
     @cached_property
     def events(self) -> pl.DataFrame:
@@ -94,14 +112,13 @@ class Result:
 
     @cached_property
     def _timeline(self) -> pl.DataFrame:
-        aligned, day_first = self._job.aligned, self._job.settings.get("day_first")
-        first = observed_dates(aligned, day_first)
-        seen = {
-            "first_seen": first,
-            "last_seen": iso_dates(aligned.until, day_first) if aligned.until else first,
-            "records": aligned.weights().astype(np.uint32),
-        }
-        return pl.DataFrame(seen)[self._job.records.rows].with_columns(person_id=spelt(self._ids))
+        records, _, origin = self._by_row
+        seen = observed_dates(self._job.aligned, self._job.settings.get("day_first"))[records.rows]
+        return pl.DataFrame({"seen": seen, "person_id": spelt(self._ids).gather(origin)})
+
+    @cached_property
+    def _errors(self) -> Errors | None:
+        return self._outcome.linkage.errors(self._job.dataset.rows)
 
     @property
     def roles(self) -> dict[str, str]:
@@ -116,15 +133,15 @@ class Result:
     @property
     def estimated_precision(self) -> float | None:
         """The expected share of linked pairs that are right, or None if it cannot be told."""
-        false_share = self._outcome.linkage.false_share
+        false_share = self._errors.false_share if self._errors else None
         return None if false_share is None else 1 - false_share
 
     @_in_workspace
     def explain(self, left_id: str, right_id: str) -> str:
-        """Each piece of evidence on two records with its weight, the total, and any red flag."""
+        """The evidence on two records' people with its weights, and any rival or rule that won."""
         job = self._job
         return explain_pair(
-            job.aligned, job.records, self._outcome.linkage, job.flags, (left_id, right_id)
+            job.aligned, job.dataset, self._outcome.linkage, job.constraints, (left_id, right_id)
         )
 
     @_in_workspace
@@ -178,8 +195,10 @@ class Result:
         from erstwhile.write.report import templates
         from erstwhile.write.report.content import report_content
 
-        job, (linkage, model, *_) = self._job, self._outcome
-        content = report_content(job.aligned, job.records, linkage, model, self._ids)
+        records, linkage, origin = self._by_row
+        ids, model = self._ids.gather(origin), self._outcome.model
+        content = report_content(self._job.aligned, records, linkage, model, ids)
+        content["false_share"] = self._errors.false_share if self._errors else None
         summary = [*str(self).splitlines()[1:], *self.warnings]
         page = templates().get_template("page.html").render(content, summary=summary)
         path.write_text(page, encoding="utf-8")
@@ -193,16 +212,16 @@ class Result:
 
     def __repr__(self) -> str:
         job, linkage = self._job, self._outcome.linkage
-        lines = [describe_sizes(person_sizes(job.aligned, job.records, linkage.person))]
-        if changes := describe_changes(job.records, linkage.person):
+        sizes = np.bincount(linkage.person, job.dataset.rows).astype(np.int64)
+        lines, links = [describe_sizes(sizes)], int(sizes.sum() - np.count_nonzero(sizes))
+        if changes := describe_changes(job.records, linkage.person, links):
             lines.append(f"Changed most often between a person's records: {changes}.")
         lines += self._outcome.notes
+        if self._errors:
+            lines += describe_confidence(job.aligned.column_roles, self._errors)
         if job.truth:
-            person, stand_in = linkage.person[job.records.of_row()], job.aligned.stand_in
-            found = {
-                "person_id": person if stand_in is None else person[stand_in],
-                "truth": labels(job.aligned, job.truth),
-            }
+            person = linkage.person[job.dataset.of_row]
+            found = {"person_id": person, "truth": labels(job.aligned, job.truth)}
             scores = evaluate(pl.DataFrame(found), label="truth")["precision", "recall", "f1"]
             lines.append(
                 "Against {}: precision {:.4f}, recall {:.4f}, F1 {:.4f}.".format(

@@ -34,8 +34,8 @@ _A_VALUE = (70, 4)
 """For each distinct value, and for each of its letters."""
 _AS_TEXT = 30
 """For each cell of the input that is held at once."""
-_IN_RUNS = 30
-"""For each row, while runs are found."""
+_IN_COPIES = 30
+"""For each row, while copies are found."""
 _PIECES_AT_ONCE = 3
 _DERIVED_FIELDS = 2
 """About how many more fields than columns a table has, as names and streets come apart."""
@@ -71,7 +71,7 @@ class Workspace:
         """Refuse at once what could not fit even if every row repeated another."""
         if rows > _MOST_ROWS:
             raise ErstwhileError(f"{rows:,} rows are over the limit of {_MOST_ROWS:,}: link fewer.")
-        self._spare(rows, rows * _IN_RUNS)
+        self._spare(rows, rows * _IN_COPIES)
 
     def plan(self, aligned: Aligned, can_divide: bool, needs_text: bool) -> None:
         """Choose the engine, and how much one of its tasks may hold."""

@@ -32,7 +32,7 @@ _HISTORY = {
 def one_row_each(aligned: Aligned, records: Records, timeline: pl.DataFrame) -> pl.DataFrame:
     """Each person's latest values. An address comes whole from one record, and an age as it is.
 
-    `timeline` has each record's `person_id`, `first_seen`, `last_seen` and count of `records`.
+    `timeline` has each record's `person_id`, and the date on which it was `seen`.
     """
     rows = input_rows(aligned)[records.rows]
     roles = {column: aligned.column_roles.get(column) for column in rows.columns}
@@ -47,9 +47,7 @@ def one_row_each(aligned: Aligned, records: Records, timeline: pl.DataFrame) -> 
 
     kept = [column for column in rows.columns if roles[column] != Role.RECORD_ID]
     spans = timeline.group_by("person_id", maintain_order=True).agg(
-        pl.col("records").sum(),
-        first_seen=pl.col("first_seen").min(),
-        last_seen=pl.col("last_seen").max(),
+        records=pl.len(), first_seen=pl.col("seen").min(), last_seen=pl.col("seen").max()
     )
     spans = spans.rename(lambda name: unused_name(name, kept))
     person = timeline["person_id"].alias(unused_name("person", rows.columns))
@@ -100,15 +98,15 @@ def _starts_run(
 
 def _runs(seen: pl.DataFrame) -> pl.DataFrame:
     length = pl.col("value").str.len_chars()
-    ranked = seen.with_columns(uses=pl.col("records").sum().over("run", "value") * (length > 1))
+    ranked = seen.with_columns(uses=pl.len().over("run", "value") * (length > 1))
     return (
         ranked.sort("run", "uses", length, maintain_order=True)
         .group_by("run", maintain_order=True)
         .agg(
             pl.col("person_id", "value").last(),
-            first_seen=pl.col("first_seen").min(),
-            last_seen=pl.col("last_seen").max(),
-            records=pl.col("records").sum(),
+            first_seen=pl.col("seen").min(),
+            last_seen=pl.col("seen").max(),
+            records=pl.len(),
         )
     )
 

@@ -26,6 +26,7 @@ _WORTH_REVIEW = 0.05
 _LEAST_CORROBORATION = 4.0
 _NO_CORROBORATION = (
     *NAME_PARTS, "given names", "name_length", "suffix", "sex", "prior odds", "kinship",
+    "check",
 )  # fmt: skip
 _SIDE_BY_SIDE = (
     Role.NAME, Role.GIVEN, Role.FAMILY, Role.BIRTH_DATE, Role.DEATH_DATE,

@@ -19,13 +19,9 @@ _COPIES = 1 << 23
 
 
 def people_parts(
-    aligned: Aligned, records: Records, score: Array, ids: pl.Series
+    aligned: Aligned, record: Array, score: Array, ids: pl.Series
 ) -> Iterator[pl.DataFrame]:
-    """Each input row with its record's `score` and person's id, a piece at a time."""
-    record = records.of_row()
-    if aligned.stand_in is not None:
-        score = np.where(np.isnan(score) & (aligned.weights()[records.rows] > 1), 1.0, score)
-        record = record.take(aligned.stand_in)
+    """Each input row with its `record`'s `score` and person's id, a piece at a time."""
 
     def found(piece: Piece) -> tuple[Piece, Kept[tuple[pl.Series, Array]]]:
         return piece, keep((ids.gather(record[piece.rows]), score.take(record[piece.rows])))
@@ -71,9 +67,9 @@ def rounded(scores: Array) -> pl.Series:
 
 
 def input_rows(aligned: Aligned) -> pl.DataFrame:
-    """The rows in use, one table under another."""
+    """The rows of one table under another."""
     blank = _blank(aligned)
-    return pl.concat(aligned.kept(piece, _rows(piece, blank)) for piece in aligned.pieces())
+    return pl.concat(_rows(piece, blank) for piece in aligned.pieces())
 
 
 def _blank(aligned: Aligned) -> pl.DataFrame:

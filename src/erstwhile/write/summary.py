@@ -10,8 +10,7 @@ from erstwhile.kernels import Array
 from erstwhile.linkage.components import successive
 from erstwhile.linkage.flags import RedFlags
 from erstwhile.linkage.pairs import Pairs
-from erstwhile.linkage.result import Linkage
-from erstwhile.records.align import Aligned
+from erstwhile.linkage.result import Errors, Linkage
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import YEAR_STEPS, Kind
 from erstwhile.records.roles import Role
@@ -39,13 +38,6 @@ def describe_roles(roles: Mapping[str, Role]) -> str:
     return "\n".join(["Columns, by role (change one with --role COLUMN=ROLE):", *lines])
 
 
-def person_sizes(aligned: Aligned, records: Records, person: Array) -> Array:
-    """How many input rows each person has, under their first record."""
-    if aligned.stand_in is None:
-        return np.bincount(person)
-    return np.bincount(person, aligned.weights()[records.rows]).astype(np.int64)
-
-
 def count_of(count: int | np.integer[Any], one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -58,27 +50,32 @@ def describe_sizes(sizes: Array) -> str:
     )
 
 
-def describe_changes(records: Records, person: Array) -> str:
-    """The fields that differ most often from one of a person's records to the next."""
+def describe_changes(records: Records, person: Array, links: int) -> str:
+    """The fields that differ most often from one of a person's records to the next.
+
+    There are more `links` than records show, where copies of a row are one record.
+    """
     earlier, later = successive(person)
     shares = {}
     for field, codes in zip(records.fields, records.codes, strict=True):
         before, after = codes[earlier], codes[later]
         least = YEAR_STEPS + 1 if field.kind == Kind.YEAR else 1
         changed = np.count_nonzero((np.abs(after - before) >= least) & (before >= 0) & (after >= 0))
-        if changed > len(later) / 200 and field.kind not in _UNTOLD:
-            shares[field_label(field.name)] = changed / len(later)
+        if changed > links / 200 and field.kind not in _UNTOLD:
+            shares[field_label(field.name)] = changed / links
     most_first = sorted(shares, key=lambda name: -shares[name])[:_MOST_CHANGES]
     return ", ".join(f"{name} {shares[name]:.0%}" for name in most_first)
 
 
-def describe_confidence(roles: Mapping[str, Role], linkage: Linkage) -> Iterator[str]:
+def describe_confidence(roles: Mapping[str, Role], errors: Errors) -> Iterator[str]:
     if identifiers := [column for column, role in roles.items() if role == Role.IDENTIFIER]:
         yield f"Used as strong but fallible evidence: {', '.join(identifiers)}."
-    if linkage.false_share is None:
+    if errors.false_share is None:
+        yield f"Links made: {errors.links:,}."
         yield "The share of false links cannot be estimated: too few links to learn from."
     else:
-        yield f"Estimated share of false links: {linkage.false_share:.2%}."
+        yield f"Links made: {errors.links:,}, of which about {errors.wrong_links:,.0f} may be wrong."
+        yield f"Estimated share of false links: {errors.false_share:.2%}."
 
 
 def describe_flags(flags: RedFlags | None, linkage: Linkage) -> Iterator[str]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from erstwhile.baselines.odds.score import Odds
 from erstwhile.blocking.budget import find_candidates
-from erstwhile.blocking.repeats import find_repeats
 from erstwhile.kernels import Array
 from erstwhile.linkage.constraints import Constraints, Rule
 from erstwhile.linkage.pairs import Pairs, distinct_pairs, joined
@@ -27,8 +26,7 @@ def link_by_odds(records: Records, odds: Odds, constraints: Constraints, flags: 
     def is_refused(pairs: Pairs) -> Array:
         return flags(pairs) | constraints.forbid(pairs)
 
-    repeats = find_repeats(records, records.source)
-    candidates = find_candidates(records, repeats, np.ones(len(records), bool), is_close)
+    candidates = find_candidates(records, np.ones(len(records), bool), is_close)
     pairs = joined(part() for part in candidates.screened(is_close, 1e-4))
     pairs = pairs.where(is_close(pairs))
     total, refused = odds.total(pairs), is_refused(pairs)

@@ -46,7 +46,7 @@ def serve(store: Store, port: int, browser: bool) -> None:
 def make_review_server(store: Store, port: int) -> tuple[BaseWSGIServer, str]:
     """The server, and its address, which holds the secret that every request must show."""
     with opened(store) as state:
-        state.resolver()  # so that the first page does not wait for it
+        _ = state.model  # so that the first page does not wait for it
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:

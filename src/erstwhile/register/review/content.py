@@ -61,7 +61,7 @@ def pair_content(state: State, numbers: list[int]) -> dict[str, Any]:
         "is_linked": is_linked,
         "score": scores[0] if len(scores) else None,
         "flag": index.flags.names(pair)[0] if index.flags else "",
-        "evidence": Waterfall.of(state.resolver().reasons(pair), 0),
+        "evidence": Waterfall.of(state.reasons(pair), 0),
     }
 
 

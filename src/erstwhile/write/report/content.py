@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from erstwhile.default import model as learned
+from erstwhile.default import parameters as learned
 from erstwhile.kernels import Array
 from erstwhile.linkage.components import successive
 from erstwhile.linkage.pairs import Pairs
@@ -19,10 +19,10 @@ from erstwhile.records.fields import Kind
 from erstwhile.write.people import spelt
 from erstwhile.write.pictures import chart
 from erstwhile.write.report.bars import Bar, Waterfall
-from erstwhile.write.summary import field_label, person_sizes
+from erstwhile.write.summary import field_label
 
 _SAMPLE_PEOPLE, _LONGEST_TIMELINE, _DOUBTFUL_LINKS, _WEIGHED_LINKS = 6, 12, 12, 5_000
-_LARGEST_SIZE = 8
+_LARGEST_SIZE, _CURVE_POINTS = 8, 11
 _LEAST_CHANGE = 0.02
 """A field that is less likely than this to change over the longest gap gets no curve."""
 
@@ -37,11 +37,11 @@ def report_content(
     aligned: Aligned,
     records: Records,
     linkage: Linkage,
-    model: learned.Model | None,
+    model: learned.Parameters | None,
     ids: pl.Series,
 ) -> dict[str, Any]:
     assert linkage.reasons
-    sizes = person_sizes(aligned, records, linkage.person)
+    sizes = np.bincount(linkage.person)
     links = Pairs(*successive(linkage.person))
     later = links.later
     doubt = np.fmin(linkage.score[links.earlier], linkage.score[later])
@@ -53,7 +53,6 @@ def report_content(
         "records": sizes.sum(),
         "people": np.count_nonzero(sizes),
         "repeated": np.count_nonzero(sizes > 1),
-        "false_share": linkage.false_share,
         "roles": {column: role.value for column, role in aligned.column_roles.items()},
         "curves": list(_curves(records, model, support)) if model else [],
         "worth": _worth(linkage.reasons(links.where(_evenly(len(later), _WEIGHED_LINKS)))),
@@ -95,16 +94,17 @@ def _sample_people(sizes: Array) -> Array:
     return people[_evenly(len(people), _SAMPLE_PEOPLE)]
 
 
-def _curves(records: Records, model: learned.Model, support: Array) -> Iterator[tuple[str, str]]:
+def _curves(records: Records, model: learned.Parameters, support: Array) -> Iterator[tuple[str, str]]:
     """A field's name, and its chance of change by sex and by age while its parent stays."""
     times = records.time[~np.isnan(records.time)]
     if not len(times) or np.ptp(times) == 0:
         return
-    gaps = learned.GAPS[: max(np.searchsorted(learned.GAPS, np.ptp(times), side="right"), 2)]
-    people = np.bincount(support, minlength=learned.SUPPORTS).reshape(len(SEXES), -1, 1)
-    for field in model.fields:
+    gaps = np.linspace(0, np.ptp(times), _CURVE_POINTS)
+    people = np.bincount(support, minlength=len(learned.SUPPORTS)).reshape(len(SEXES), -1, 1)
+    pairing = learned.ACROSS if _are_sources_dated_apart(records) else learned.LATER
+    for field in model:
         context = learned.PARENT_SAME if field.follows else learned.NO_PARENT
-        chance = -np.expm1(-field.hazard()[context, :, : len(gaps)])
+        chance = field.chance_of_change(pairing, context, gaps)
         changes = people * chance.reshape(len(SEXES), len(learned.AGES), -1)
         if changes[..., -1].sum() < _LEAST_CHANGE * people.sum() or field.kind == Kind.NAME_LENGTH:
             continue
@@ -117,6 +117,11 @@ def _curves(records: Records, model: learned.Model, support: Array) -> Iterator[
             pictures.append(chart(title, axes, (gaps[-1], top), lines, {}))
         given = f", given the same {field_label(field.follows)}" if field.follows else ""
         yield field_label(field.name) + given, "".join(pictures)
+
+
+def _are_sources_dated_apart(records: Records) -> bool:
+    """Whether each source has a single date, so that every gap lies between two sources."""
+    return pl.DataFrame([records.source, records.time]).n_unique() == len(records.source_names)
 
 
 def _worth(reasons: Reasons) -> list[tuple[str, str, int, float]]:

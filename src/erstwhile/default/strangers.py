@@ -1,10 +1,11 @@
 """How often strangers reach each inexact level, measured on random pairs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable, compare_pairs
-from erstwhile.default.model import Model
 from erstwhile.kernels import Array
 from erstwhile.linkage.pairs import Pairs
 from erstwhile.records.fields import Kind
@@ -28,25 +29,28 @@ def strangers(people: Array) -> Pairs:
     return Pairs(first, second).where(people[first] != people[second])
 
 
-def calibrate(data: Comparable, apart: Pairs, model: Model) -> None:
-    """Set each field's `scale` and `floor` so that its evidence averages 1 over strangers."""
-    found = compare_pairs(data, *apart)
-    for f, field in enumerate(model.fields):
+def chance_agreement(data: Comparable, apart: Pairs, kinds: Sequence[Kind]) -> Array:
+    """A `scale` and a `floor` for each field and level, so that its odds average 1 over strangers.
+
+    A stranger reaches a level with a chance of `scale * (share + floor)`.
+    """
+    found, fitted = compare_pairs(data, *apart), np.ones((len(kinds), 2, levels.DIFFERENT))
+    for f, kind in enumerate(kinds):
         level = np.ascontiguousarray(found["level"][:, f])
         pairs = np.count_nonzero(level != levels.UNKNOWN) + _PRIOR_PAIRS
         alike = np.flatnonzero(level < levels.DIFFERENT)
         level, chance = level[alike], found["chance"][alike, f]
         floor, prior = np.zeros(levels.DIFFERENT), np.ones(levels.DIFFERENT)
-        if field.kind == Kind.YEAR:
+        if kind == Kind.YEAR:
             floor[:], prior = 0.001, _YEAR_SPANS
         else:
-            reached = np.bincount(level, minlength=levels.DIFFERENT)
-            floor[_SPELLINGS] = (
-                reached[_SPELLINGS] + _PRIOR_PAIRS * np.array([*_BY_CHANCE.values()])
-            ) / pairs
+            reached = np.bincount(level, minlength=levels.DIFFERENT)[_SPELLINGS]
+            floor[_SPELLINGS] = (reached + _PRIOR_PAIRS * np.array([*_BY_CHANCE.values()])) / pairs
             floor[_WORDS], prior[_SPELLINGS] = 3e-5, 0.2
         inverse = np.bincount(level, 1 / (chance + floor[level]), levels.DIFFERENT)
-        field.floor, field.scale = floor, (inverse + _PRIOR_PAIRS * prior) / pairs
-        if field.kind != Kind.YEAR:
-            field.scale[[levels.EXACT, levels.MISPLACED]] = 1
-            field.scale[_WORDS] = np.maximum(field.scale[_WORDS], 0.5)
+        scale = (inverse + _PRIOR_PAIRS * prior) / pairs
+        if kind != Kind.YEAR:
+            scale[[levels.EXACT, levels.MISPLACED]] = 1
+            scale[_WORDS] = np.maximum(scale[_WORDS], 0.5)
+        fitted[f] = scale, floor
+    return fitted
