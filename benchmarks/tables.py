@@ -18,6 +18,13 @@ def _stored(data: Path, name: str) -> pl.DataFrame:
     return pl.read_parquet(data / name / "records.parquet")
 
 
+def thinned(table: pl.DataFrame, share: int) -> pl.DataFrame:
+    """All but one person in `share` are left with a single record."""
+    shuffled = table.sample(fraction=1, shuffle=True, seed=1)
+    person = pl.col("entity_id")
+    return shuffled.filter((person.rank("dense") % share == 0) | person.is_first_distinct())
+
+
 TABLES: dict[str, Callable[[Path], pl.DataFrame]] = {
     "voters_small": lambda data: simulate(data, 13_707, seed=1, churn=0.45),
     "voters_training": lambda data: simulate(data, 27_725, seed=3, churn=0.8),
@@ -29,9 +36,13 @@ TABLES: dict[str, Callable[[Path], pl.DataFrame]] = {
     "fec": lambda data: _stored(data, "fec"),
     "union_army": lambda data: _stored(data, "union_army"),
     "historical_50k": lambda data: _stored(data, "historical_50k"),
+    "union_army_thin": lambda data: thinned(_stored(data, "union_army"), 8),
+    "new_nation_votes": lambda data: _stored(data, "new_nation_votes"),
+    "sant_feliu": lambda data: _stored(data, "sant_feliu_padrons"),
     "valipop": lambda data: _stored(data, "valipop"),
 }
 """How to make each table, given the data folder."""
+REAL = ("brazil", "brazil_no_birth", "fec", "union_army", "new_nation_votes", "sant_feliu")
 
 
 def main() -> None:

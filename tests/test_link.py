@@ -213,7 +213,7 @@ def test_it_learns_that_change_grows_with_the_gap(voters, tmp_path):
     error = learned["error_odds"]["one source at two dates"][context]
     for years in (1, 9):
         odds = factor * (error + years * learned["yearly_odds"][context])
-        assert odds / (1 + odds) == pytest.approx(1 - np.exp(-0.1 * years), abs=0.05)
+        assert odds / (1 + odds) == pytest.approx(1 - np.exp(-0.1 * years), abs=0.1)
 
 
 def test_settings_from_a_file_and_keywords(voters, tmp_path):

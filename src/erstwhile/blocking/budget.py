@@ -23,13 +23,15 @@ Judge = Callable[[Pairs], Array]
 
 
 _TRIALS = 100_000
+_FEWEST_TRIALS = 200
+"""A pattern is dropped only after so many without a match."""
 _PILOT_RECORDS = 25_000
 _HOPE = 0.05
 """The matches credited to a pattern before it is tried."""
 _SEARCH_COST = 0.0001
 """A search of a million records or more must find this many matches for each pair that it meets."""
 _SURE = 0.9
-_ALIKE_KEYS = 8
+_ALIKE_KEYS = 7
 """Records that agree on so many keys, and on all but a field's three, are taken for a match."""
 _EVERYONE = np.zeros(0, bool)
 
@@ -77,7 +79,7 @@ class Candidates:
         is_kept, seen = np.ones(PATTERNS, bool), sum(part.seen for part in self.found)
         if np.sum(seen) > 3 * _TRIALS:
             hits, trials = _try_patterns(self.found, judge)
-            is_kept = hits + 20 * least_yield > least_yield * trials
+            is_kept = hits + _FEWEST_TRIALS * least_yield > least_yield * trials
         parts = parts_for(int(np.dot(seen, is_kept)))
 
         def deal(part: _Found) -> list[Kept[Pairs]]:
@@ -133,7 +135,7 @@ def find_candidates(records: Records, is_active: Array, judge: Judge) -> Candida
     count, all_active = len(records), bool(is_active.all())
     # A small table can afford to look harder.
     largest = int(np.clip(4_000_000 / count, 10, 40))
-    budget = max(4 * count, min(20 * count, 2_000_000))
+    budget = max(6 * count, min(20 * count, 2_000_000))
     stride = count // (_PILOT_RECORDS if all_active else _PILOT_RECORDS // 2) + 1
     every_pattern, every_path = np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool)
     pilot, effort = search_blocks(

@@ -29,7 +29,9 @@ def hash_rows(aligned: Aligned) -> RowHashes:
     """A row's hash does not depend on the columns that only other tables have."""
 
     def of_piece(piece: Piece) -> RowHashes:
-        slots = sorted(set(piece.layout.slots) - {Role.OBSERVED, Role.AGE})
+        slots = sorted(set(piece.layout.slots) - {Role.AGE})
+        if Role.HOUSEHOLD not in slots:  # whose number, at another date, may be another's
+            slots = [slot for slot in slots if slot != Role.OBSERVED]
         text = piece.layout.text(piece.span, [*slots, Role.AGE])
         hashes = np.zeros(len(text), np.uint64)
         for slot in slots:

@@ -69,17 +69,15 @@ class Unfolded:
         origin, first = self.origin, self.first
         if len(origin) == len(first):
             return replace(linkage, are_several=None)
-        person = first[linkage.person[origin]]
+        person, score = first[linkage.person[origin]], linkage.score[origin]
         if linkage.are_several is not None:
             alone = np.flatnonzero(linkage.are_several[origin])
-            person[alone] = alone
+            person[alone], score[alone] = alone, np.nan
         share = linkage.false_pairs / np.bincount(origin)
         return replace(
             linkage,
             person=person,
-            score=np.where(np.bincount(person)[person] > 1, linkage.score[origin], np.nan)
-            if linkage.are_several is not None
-            else linkage.score[origin],
+            score=score,
             scored=[
                 *(partial(_renumbered, part, first) for part in linkage.scored),
                 partial(_copy_pairs, origin, linkage.score),

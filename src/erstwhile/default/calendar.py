@@ -43,6 +43,11 @@ class Calendar:
     def sources(self) -> int:
         return len(self.volume)
 
+    @property
+    def is_of_events(self) -> bool:
+        """Whether the dates are too many to be those of snapshots."""
+        return len(self.times) > _MOST_PERIODS
+
     @cached_property
     def period(self) -> Array:
         dates = len(self.times)

@@ -12,11 +12,11 @@ from erstwhile.compare import levels
 from erstwhile.default import constants
 from erstwhile.default.expect import RAW, SUREST, Steps, link_chances, weigh_steps
 from erstwhile.default.parameters import PAIRINGS, Parameters
-from erstwhile.default.scorer import Scorer
+from erstwhile.default.scorer import HIDDEN, Scorer
 from erstwhile.kernels import Array, in_threads
 from erstwhile.records.fields import Kind
 
-_HIDDEN = (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.YEAR, Kind.REGION)
+_CHECKING = (Kind.GIVEN, Kind.MIDDLE, Kind.FAMILY, Kind.YEAR, Kind.REGION)
 _BANDS = np.arange(-1, 16.1, 0.5)
 """Of weight. Below the first, blocking has left out most pairs that differ."""
 _SLOPES, _SHIFTS, _ERRORS = np.meshgrid(
@@ -43,7 +43,7 @@ def check(fields: Parameters, scorer: Scorer, steps: Steps, counted: Array, shar
     `shares` is how often strangers agree in each field. Blocking hides some disagreement, so no
     field shows all false links, and the worst counts.
     """
-    hidden = [f for f, field in enumerate(fields) if field.kind in _HIDDEN]
+    hidden = [f for f, field in enumerate(fields) if field.kind in _CHECKING]
     weight, results = _chances_as_weights(scorer, steps), uncalibrated()
     found = np.array(in_threads(lambda f: _check_by(fields, f, scorer, steps, counted, shares[f]), hidden))
     for kind, result in enumerate(results):
@@ -53,7 +53,7 @@ def check(fields: Parameters, scorer: Scorer, steps: Steps, counted: Array, shar
             trust = (false / false.max()) ** _SHARPNESS * own[:, 2].clip(1e-9, constants.CHECKED_STEPS)
             # The worst of several fields is bad by chance too, where steps are few.
             seen = own[:, 2].max()
-            result += (np.average(own, axis=0, weights=trust) - result) * seen / (seen + constants.PRIOR_LINKS)
+            result += (np.average(own, axis=0, weights=trust) - result) * seen / (seen + 2 * constants.PRIOR_EVENTS)
             result[2] = seen
     return results
 
@@ -68,9 +68,7 @@ def _check_by(
     level, evidence, names = steps.evidence["level"][:, f], steps.evidence.copy(), {fields[f].name}
     for _ in fields:
         names |= {field.name for field in fields if field.is_nested and field.follows in names}
-    if fields[f].kind == Kind.GIVEN:
-        scorer = scorer._replace(given=-1)  # a hidden name is not a missing one
-    evidence["level"][:, [field.name in names for field in fields]] = levels.UNKNOWN
+    evidence["level"][:, [field.name in names for field in fields]] = HIDDEN
     weight = _chances_as_weights(scorer, steps._replace(evidence=evidence))
     used = np.flatnonzero((level != levels.UNKNOWN) & (weight > _BANDS[0]))
     differs, junction, context = level[used] == levels.DIFFERENT, steps.junction[used], evidence["context"][used, f]

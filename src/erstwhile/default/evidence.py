@@ -168,9 +168,9 @@ def _nearest(
 
 @inline
 def _distance(scorer: Scorer, a: int, b: int) -> int:
-    """By lag, and then with one source before two."""
+    """By lag, then with one source before two, and then the earliest first."""
     x, y = scorer.sightings[min(a, b)], scorer.sightings[max(a, b)]
-    return 2 * dates_between(x, y) + np.int64(x.source != y.source)
+    return (2 * dates_between(x, y) + np.int64(x.source != y.source)) << 16 | np.int64(y.date)
 
 
 @inline

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from erstwhile.blocking.budget import Candidates, Judge, find_candidates
 from erstwhile.dataset import Dataset
 from erstwhile.default import constants
-from erstwhile.default.calendar import sightings
+from erstwhile.default.calendar import Calendar, sightings
 from erstwhile.default.columns import only_fields, telling_fields, with_field
 from erstwhile.default.dependence import with_parents
 from erstwhile.default.frequencies import Frequencies, People
@@ -28,7 +29,7 @@ from erstwhile.linkage.pairs import Pairs, distinct_pairs, joined, touched
 from erstwhile.linkage.result import Linkage
 from erstwhile.parts import keep
 from erstwhile.records.coded import MISSING
-from erstwhile.records.encode import Records
+from erstwhile.records.encode import Records, mix
 from erstwhile.records.fields import Kind
 
 _LEAST_YIELD = 0.0003
@@ -120,7 +121,7 @@ def _fit(
     several = copied[weigh_pairs(*model.view_pairs(Pairs(copied, copied)))[0] < 0]
     model = _with_parents(_counted(model, People(people, several, dataset.rows[several])))
     sample = draw_sample(model, is_chosen, candidates.touching(is_chosen), constraints)
-    model = replace(model, learned=learn(model, sample, constraints.among(sample.rows)))
+    model = replace(model, learned=learn(model, sample, constraints.among(sample.rows), checks=not constraints.rule))
     tell("Resolving")
     return replace(model, candidates=candidates.screened(_judge(model, 1.0), _LEAST_YIELD))
 
@@ -150,7 +151,7 @@ def _update(
     links = links.where(is_chosen[links.earlier] | is_chosen[links.later])
     near = distinct_pairs(*joined([candidates.touching(is_chosen), links]))
     sample = draw_sample(model, is_chosen, near, constraints)
-    learned = learn(model, sample, constraints.among(sample.rows), rates_only=bool(settled))
+    learned = learn(model, sample, constraints.among(sample.rows), rates_only=bool(settled), checks=not settled)
     tell("Resolving")
     return replace(model, learned=learned, candidates=[keep(candidates.touching(is_due))])
 
@@ -192,8 +193,17 @@ def _start(dataset: Dataset, records: Records, known: Parameters, is_chosen: Arr
     records, members = _with_housemates(dataset, records)
     calendar, seen = sightings(dataset)
     learned = unlearned(starting_parameters(records, persistence, known), calendar)
-    people = People.of(np.arange(len(records), dtype=np.int32))
+    people = People.of(_first_guess(records, calendar))
     return Model(records, calendar, keep(seen), members, Frequencies(records, people), learned)
+
+
+def _first_guess(records: Records, calendar: Calendar) -> Array:
+    """Among events, a person's identical rows are seldom of successive dates, and so not copies."""
+    if not calendar.is_of_events:
+        return np.arange(len(records), dtype=np.int32)
+    hashes = reduce(mix, records.categories, np.zeros(len(records), np.uint64))
+    _, first, number = np.unique(hashes, return_index=True, return_inverse=True)
+    return first.astype(np.int32)[number]
 
 
 def _with_strangers(model: Model) -> Model:

@@ -10,7 +10,7 @@ from erstwhile.default.checking import check
 from erstwhile.default.expect import COPIED, RELATIVE, SUREST, WEIGHT, Steps
 from erstwhile.default.maximise import fit_fields, with_memory
 from erstwhile.default.model import Learned, Model
-from erstwhile.default.rates import SIZES, Turnover, fit_rates
+from erstwhile.default.rates import SIZES, Turnover, fit_rates, hastened
 from erstwhile.default.scorer import Scorer
 from erstwhile.default.search import merged_people
 from erstwhile.default.weighing import Weighed, weigh_pairs
@@ -61,7 +61,7 @@ def draw_sample(model: Model, is_chosen: Array, near: Pairs, constraints: Constr
     return Sample(np.flatnonzero(is_used), is_chosen[is_used], renumbered(pairs, is_used))
 
 
-def learn(model: Model, sample: Sample, decisions: Constraints, *, truth: Array | None = None, rates_only: bool = False) -> Learned:
+def learn(model: Model, sample: Sample, decisions: Constraints, *, truth: Array | None = None, rates_only: bool = False, checks: bool = False) -> Learned:
     """Find the sample's people and learn from their steps, by turns.
 
     `truth` gives the people, where they are known.
@@ -82,7 +82,7 @@ def learn(model: Model, sample: Sample, decisions: Constraints, *, truth: Array 
         if truth is not None:
             known = np.where(truth[steps.last] == truth[steps.record], 1, -1)
         sizes = _sizes(people, seen)
-        for _ in range(constants.ROUNDS):
+        for rounds_left in reversed(range(constants.ROUNDS)):
             odds = expect.weigh_steps(scorer, steps)
             odds[known > 0, WEIGHT], odds[known < 0, WEIGHT] = SUREST, -np.inf
             chances = expect.link_chances(steps, odds[:, WEIGHT], len(seen))
@@ -91,11 +91,12 @@ def learn(model: Model, sample: Sample, decisions: Constraints, *, truth: Array 
             relative = apart * (1 - 1 / (1 + odds[:, RELATIVE])) * sample.is_chosen[steps.record]
             links, copies = (chances * own for own in (1 - odds[:, COPIED], odds[:, COPIED]))
             span = np.where(steps.last == steps.record, seen["last_date"][steps.last] - seen["date"][steps.last], 1)
-            span = np.where(steps.junction["lag"] > 0, span, 1)
+            span = np.where((steps.junction["lag"] == 0) & (steps.last == steps.record), np.minimum(seen["rows"][steps.last], constants.MOST_COPIES) - 1, span)
             links, copies = links * span, copies * span
             same = links * sample.is_chosen[steps.record]
             found = _turnover(scorer, steps, sample.is_chosen, sizes, links, copies, relative)
             learned, rates = model.learned, fit_rates(model.calendar, found)
+            rates = hastened(rates, learned.rates) if rounds_left else rates
             if rates_only:
                 rates = rates._replace(relative=learned.rates.relative)
             else:
@@ -104,8 +105,8 @@ def learn(model: Model, sample: Sample, decisions: Constraints, *, truth: Array 
                 learned = fit_fields(learned, priors, counts, model.calendar, gap)
             model = replace(model, learned=learned._replace(rates=rates))
             scorer = model.scorer(seen)
-        if not rates_only and truth is None and (turn or constants.X("HOLD", 0)):
-            is_counted = sample.is_chosen[steps.record] & (steps.last != steps.record) & (known == 0)
+        if not rates_only and truth is None and turn and checks:
+            is_counted = sample.is_chosen[steps.record] & (known == 0)
             shares = (data.cells["share"] * (data.cells["code"] >= 0)).sum(axis=0) / (data.cells["code"] >= 0).sum(axis=0).clip(1)
             calibration = check(model.learned.fields, scorer, steps, np.where(is_counted, model.calendar.kind_of_pairing[steps.junction["pairing"]], -1), shares)
             model = replace(model, learned=model.learned._replace(calibration=calibration))
@@ -132,9 +133,11 @@ def _turnover(
         np.bincount(cell, own * is_chosen[steps.last], np.prod(shape)).reshape(shape)
         for own in (links * ~is_copy, links * is_copy, copies)
     )
-    has_next, has_last = (
-        np.minimum(np.bincount(ends, links * ~is_copy, len(seen)), 1)[is_chosen] for ends in steps[:2]
+    is_repeat = junction["pairing"] < len(scorer.pairing)
+    has_repeat, has_next, has_last = (
+        np.minimum(np.bincount(ends, links * (counts & ~is_copy), len(seen)), 1)[is_chosen]
+        for ends, counts in ((steps.last, is_repeat), (steps.last, ~is_repeat), (steps.record, True))
     )
-    relatives = np.bincount(junction["pairing"] < len(scorer.pairing), relative, 2)
+    relatives = np.bincount(is_repeat, relative, 2)
     copied = np.diagonal(copied)[:2].T
-    return Turnover(seen[is_chosen], sizes[is_chosen], has_next, has_last, between, repeats, copied, relatives)
+    return Turnover(seen[is_chosen], sizes[is_chosen], has_repeat, has_next, has_last, between, repeats, copied, relatives)

@@ -33,12 +33,15 @@ class Rates(NamedTuple):
 
 
 class Turnover(NamedTuple):
-    """What the links of a sample show. The first four arrays are over its chosen records."""
+    """What the links of a sample show. The first five arrays are over its chosen records."""
 
     seen: Array
     size: Array
     """The class of size of the person, up to and with the record."""
+    has_repeat: Array
+    """The chance that the next record of its person is of its own source and date."""
     has_next: Array
+    """The chance that it is of another."""
     has_last: Array
     links: Array
     """Shaped as `Rates.link`: those that start from a chosen record."""
@@ -72,34 +75,43 @@ def beyond_first(counts: Array) -> Array:
 
 def fit_rates(calendar: Calendar, found: Turnover) -> Rates:
     """A Poisson regression of the links on the pairs that were free to link."""
-    seen, prior, sources = found.seen, prior_rates(calendar), calendar.sources
+    seen, prior = found.seen, prior_rates(calendar)
     spans = seen["source"].astype(np.int64) << 32 | seen["date"].astype(np.int64) << 16
     _, example, span = np.unique(spans | seen["last_date"], return_index=True, return_inverse=True)
     ahead, source = _records_ahead(calendar, seen[example]), seen["source"][example]
-    is_last = 1 - found.has_next
-    cell = calendar.wave(seen, "last_date") * STRATA + seen["stratum"]
+    cell, is_repeat = calendar.wave(seen, "last_date") * STRATA + seen["stratum"], _repeats(prior.link)
+    # A repeat can come before a later record, so it needs no one to be seen for the last time.
+    is_free = 1 - found.has_repeat
+    is_last = np.maximum(is_free - found.has_next, 0)
 
     def exposure(weights: Array) -> Array:
         total = np.zeros_like(prior.link)
         np.add.at(total, source, np.bincount(span, weights)[:, None, None] * ahead)
         return total
 
-    def effect(group: Array, count: int, expected: Array) -> Array:
-        links, expected = (np.bincount(group, own, count) for own in (found.has_next, expected))
+    def free_pairs() -> Array:
+        size = growth[found.size]
+        return np.where(is_repeat, exposure(is_free * size), exposure(is_last * stay[cell] * size))
+
+    def effect(group: Array, count: int, links: Array, expected: Array) -> Array:
+        links, expected = (np.bincount(group, own, count) for own in (links, expected))
         return (links + constants.PRIOR_PEOPLE) / (expected + constants.PRIOR_PEOPLE)
 
     stay, growth = prior.stay.ravel(), prior.growth
     for _ in range(2):
-        link = _link_rates(found.links, exposure(is_last * stay[cell] * growth[found.size]), prior)
-        expected = is_last * (ahead * link[source]).sum(axis=(1, 2))[span]
-        wave = effect(cell // STRATA, calendar.waves, expected * growth[found.size])
-        stay = np.repeat(wave, STRATA)
-        stay *= effect(cell, len(stay), expected * growth[found.size] * stay[cell])
-        growth = effect(found.size, len(SIZES), expected * stay[cell])
-    pairs = exposure(is_last * stay[cell] * growth[found.size])
+        link = _link_rates(found.links, free_pairs(), prior)
+        later, repeats = (
+            free * (ahead * (link * kind)[source]).sum(axis=(1, 2))[span]
+            for free, kind in ((is_last, ~is_repeat), (is_free, is_repeat))
+        )
+        expected = later * growth[found.size]
+        stay = np.repeat(effect(cell // STRATA, calendar.waves, found.has_next, expected), STRATA)
+        stay *= effect(cell, len(stay), found.has_next, expected * stay[cell])
+        links = found.has_next + found.has_repeat
+        growth = effect(found.size, len(SIZES), links, later * stay[cell] + repeats)
+    pairs = free_pairs()
     link = _link_rates(found.links + found.repeats, pairs, prior)
     copy = _shrunk(beyond_first(found.copies), np.diagonal(pairs)[:2].T, prior.copy)
-
     arrive = _arrivals(calendar, found)
     return Rates(link, stay.reshape(-1, STRATA), growth, arrive, copy, _relatives(calendar, found))
 
@@ -121,10 +133,25 @@ def _shrunk(links: Array, pairs: Array, prior: Array, worth: float = constants.P
     return (links + worth) / (pairs + worth / prior)
 
 
-def _link_rates(links: Array, pairs: Array, prior: Rates) -> Array:
-    """Each lag's rate is shrunk towards that of its two sources. Repeats stand alone."""
+def hastened(rates: Rates, before: Rates) -> Rates:
+    """With a falling rate of repeats taken a step further.
+
+    Where a list has none, look-alikes let it fall only slowly.
+    """
+    fall = np.minimum(rates.link / before.link, 1)
+    return rates._replace(link=rates.link * np.where(_repeats(fall), fall, 1))
+
+
+def _repeats(links: Array) -> Array:
+    """Marks the entries of one source and date."""
     is_repeat = np.zeros(links.shape, bool)
     is_repeat[..., 0] = np.eye(len(links))
+    return is_repeat
+
+
+def _link_rates(links: Array, pairs: Array, prior: Rates) -> Array:
+    """Each lag's rate is shrunk towards that of its two sources. Repeats stand alone."""
+    is_repeat = _repeats(links)
     total, exposure = ((own * ~is_repeat).sum(axis=2, keepdims=True) for own in (links, pairs))
     overall = _shrunk(beyond_first(total), exposure, prior.link[..., 1:2])
     by_lag = _shrunk(beyond_first(links), pairs, overall, 1.0)

@@ -12,6 +12,9 @@ from erstwhile.kernels import Array, inline, step
 _LAG_CLASS = (np.searchsorted(LAGS, np.arange(LAGS[-1] + 1), side="right") - 1).astype(np.uint8)
 _SIZE_CLASS = (np.searchsorted(SIZES, np.arange(SIZES[-1] + 1), side="right") - 1).astype(np.uint8)
 
+HIDDEN = levels.UNKNOWN + 1
+"""The level of a field that is left out of a weight, though it is not missing."""
+
 FIELD = np.dtype(
     [
         ("parent", np.uint32),  # the field itself, if it has none
@@ -94,9 +97,11 @@ def prior_odds(scorer: Scorer, junction: Any) -> float:
     left = scorer.period[x.last_date] * sources + x.source
     link = rates.link[x.source, y.source, junction.lag]
     if junction.earlier == junction.later:
-        return float(link * rates.arrive[left, x.stratum])
+        many = 1.0 if junction.lag else min(x.rows, constants.MOST_COPIES) / 2  # further copies join a larger person
+        return float(link * many * rates.arrive[left, x.stratum])
     arrive = rates.arrive[scorer.period[y.date] * sources + y.source, y.stratum]
-    return float(link * rates.stay[left, x.stratum] * rates.growth[junction.size] * arrive * junction.cap)
+    stay = 1.0 if junction.pairing < sources else rates.stay[left, x.stratum]
+    return float(link * stay * rates.growth[junction.size] * arrive * junction.cap)
 
 
 @inline
@@ -126,14 +131,18 @@ def is_other_generation(scorer: Scorer, evidence: Array) -> bool:
     return differs or (scorer.suffix >= 0 and evidence[scorer.suffix].level == levels.INITIAL)
 
 
+@inline
+def _is_missing(evidence: Array, f: int) -> bool:
+    return bool(f < 0 or evidence[f].level == levels.UNKNOWN)
+
+
 @step
 def likelihoods(scorer: Scorer, evidence: Array, junction: Any) -> tuple[float, float, float]:
     """The odds of one person, of a row copied whole and of two relatives, against strangers."""
     same, total, copied, relative = 1.0, 1.0, 1.0, 1.0
     for f in range(len(evidence)):
         level = evidence[f].level
-        if level == levels.UNKNOWN:
-            relative *= constants.NAMELESS if f == scorer.given else 1.0
+        if level >= levels.UNKNOWN:
             continue
         kept, change, discount = field_odds(scorer, evidence, junction, f)
         same, total, copied = same * (kept + change) * discount, total * (1 + change), copied * evidence[f].rarity
@@ -144,6 +153,8 @@ def likelihoods(scorer: Scorer, evidence: Array, junction: Any) -> tuple[float, 
             relative *= constants.NAMESAKES * kept + 1 - constants.NAMESAKES
         elif level == levels.EXACT:
             relative *= constants.SAME_NAME_IN_FAMILY
+    if _is_missing(evidence, scorer.given) and _is_missing(evidence, scorer.year):
+        total *= constants.NAMELESS
     prior, rates = prior_odds(scorer, junction), scorer.rates
     source = scorer.sightings[junction.earlier].source
     if junction.earlier == junction.later:

@@ -21,6 +21,7 @@ from erstwhile.records.roles import (
 from erstwhile.records.text import as_text, clean
 
 _SAMPLE_SIZE = 2_000
+_FEWEST_NAMESAKES = 100
 
 
 def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Role]:
@@ -50,6 +51,10 @@ def infer_roles(frame: pl.DataFrame, stated: Mapping[str, Role]) -> dict[str, Ro
         if column not in roles:
             claim(column, _role_from_contents(frame[column], sample, set(roles.values())))
     _find_family_name(frame.columns, samples, roles)
+    names = [column for column, role in roles.items() if role in NAME_ROLES]
+    for column in samples:
+        if roles.get(column) == Role.AGE and names and _is_unrelated(frame, names, column):
+            del roles[column]
     roles |= dict.fromkeys(_other_names(frame, samples, roles), Role.ALIAS)
     return {column: roles.get(column, Role.EVIDENCE) for column in frame.columns}
 
@@ -209,6 +214,14 @@ def _looks_like_age(sample: pl.Series) -> bool:
     ages = sample.cast(pl.Int32, strict=False).drop_nulls()
     low, middle, high = (ages.quantile(share) or 0 for share in (0.5, 0.75, 0.99))
     return ages.n_unique() > 25 and low >= 15 and middle < 70 and high >= 40
+
+
+def _is_unrelated(frame: pl.DataFrame, names: list[str], column: str) -> bool:
+    """Whether the two rows of one name plainly have numbers no closer than any two rows do."""
+    number = as_text(frame[column]).cast(pl.Float64, strict=False)
+    rows = pl.DataFrame({"name": frame[names].hash_rows(), "number": number}).drop_nulls()
+    pairs = rows.group_by("name").agg(pl.len(), pl.col("number").var()).filter(len=2)["number"]
+    return len(pairs) >= _FEWEST_NAMESAKES and abs(1 - pairs.to_numpy().mean() / rows["number"].to_numpy().var()) < 0.1
 
 
 def _name_role(column: str, text: pl.Series, taken: set[Role]) -> Role | None:
