@@ -13,7 +13,9 @@ from erstwhile.parts import keep
 def search(columns, largest, is_active=True):
     unused = np.full((MOST_KEYS - columns.shape[1], len(columns)), -2)
     marked = 2 * np.arange(len(columns)) + is_active
-    kept = [keep(column.astype(np.int32)) for column in (*columns.T, *unused, marked, *unused[:2] * 0)]
+    kept = [
+        keep(column.astype(np.int32)) for column in (*columns.T, *unused, marked, *unused[:2] * 0)
+    ]
     everything = Search(largest, np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool))
     (found,), _ = search_blocks(
         Keys(kept, len(columns), columns.shape[1], 4), everything, np.asarray

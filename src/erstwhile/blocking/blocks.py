@@ -200,7 +200,11 @@ def _search(values: Array, root: int, search: Search, space: _Space, pairs: Arra
                 pattern = _pattern(values, marks, members[i], members[j]) + (depth - 1) * DEPTH_UNIT
                 is_twin = pattern % (1 << MOST_KEYS) == marks[members[i], 0] | marks[members[j], 0]
                 twins += is_twin
-                if pattern & earlier_keys == 0 and wanted[pattern] and twins * is_twin <= _MOST_TWINS:
+                if (
+                    pattern & earlier_keys == 0
+                    and wanted[pattern]
+                    and twins * is_twin <= _MOST_TWINS
+                ):
                     a, b = values[members[i], MOST_KEYS], values[members[j], MOST_KEYS]
                     if found < len(pairs):
                         pair = pairs[found]

@@ -40,7 +40,9 @@ class Keys:
 def choose_keys(records: Records, is_active: Array) -> Keys:
     """With a second entry for each name that seems misplaced."""
     readings = _misplaced_names(records)
-    record = np.concatenate([np.arange(len(records)), *(rows for rows, _ in readings)]).astype(np.int32)
+    record = np.concatenate([np.arange(len(records)), *(rows for rows, _ in readings)]).astype(
+        np.int32
+    )
     shared, categories, month = (
         keep((record, readings)),
         records.categories,

@@ -1,4 +1,4 @@
-"""All that a method is given: distinct records, with their sources, groups and relatives."""
+"""All that a method is given: distinct records, with their sources, groups, keys and relatives."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,11 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from erstwhile.dataset.groups import find_groups
+from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
+from erstwhile.linkage.components import successive
+from erstwhile.linkage.constraints import NO_ROWS, Constraints, constrain
 from erstwhile.linkage.flags import RedFlags
 from erstwhile.records.coded import MISSING, number, ranks
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import Kind
+from erstwhile.records.layout import REMOVED
 
 
 @dataclass(frozen=True)
@@ -70,10 +74,31 @@ class Dataset:
         """Each record's household or entry, or -1."""
         return find_groups(self.records)
 
-    @cached_property
-    def key(self) -> Array | None:
-        """A number for the id that each record's source keeps for its person, or -1."""
+    def constraints(self, same: Array, different: Array, one_per_source: bool) -> Constraints:
+        """All that is known of its records, with rows of two that are decided on."""
+        records, exclusive = self.records, NO_ROWS
+        if one_per_source:  # or, if there is only one source, one per date
+            is_by_source = len(records.source_names) > 1
+            spans = [records.source] * 2 if is_by_source else [self.first_date, self.last_date]
+            exclusive = np.stack(spans, axis=1)
+        same = np.concatenate([same, self._keyed()])
+        constraints = constrain(len(self), same, different, exclusive, self.flags)
+        if np.equal(*constraints.together[different].T).any():
+            raise ErstwhileError(
+                "Two records are marked different, but a key makes them one person: "
+                "remove the decision, or give the key's column the role identifier."
+            )
+        return constraints
+
+    def _keyed(self) -> Array:
+        """Rows of two records to which one source gives the same key."""
         if (f := self.records.find(Kind.KEY)) == MISSING:
-            return None
-        codes = self.records.codes[f]
-        return number(self.records.source.astype(np.int64) << 32 | codes, codes >= 0)[0]
+            return NO_ROWS
+        names = [name.removesuffix(REMOVED) for name in self.records.source_names]
+        source, codes = (
+            np.unique(names, return_inverse=True)[1][self.records.source],
+            self.records.codes[f],
+        )
+        key = number(source.astype(np.int64) << 32 | codes, codes >= 0)[0]
+        pairs = np.stack(successive(key), axis=1)
+        return pairs[key[pairs[:, 0]] >= 0]

@@ -50,5 +50,7 @@ def _family_pairs(records: Records, codes: Array, occasion: Array) -> int:
         np.count_nonzero((names[a] == names[b]) & (names[a] >= 0))
         for names in (records.codes[given], records.codes[family])
     )
-    are_families = same_family > _SHARED_SURNAMES * len(a) and same_given < _SHARED_GIVEN_NAMES * len(a)
+    are_families = same_family > _SHARED_SURNAMES * len(
+        a
+    ) and same_given < _SHARED_GIVEN_NAMES * len(a)
     return int(same_family * are_families)

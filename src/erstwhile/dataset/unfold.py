@@ -57,7 +57,10 @@ class Unfolded:
         copies = first_copy[by_row.records.rows]
         head = _firsts(copies, len(copies))[copies]
         is_first = head == np.arange(len(head), dtype=np.int32)
-        origin, first = taken(np.cumsum(is_first, dtype=np.int32) - 1, head), np.flatnonzero(is_first).astype(np.int32)
+        origin, first = (
+            taken(np.cumsum(is_first, dtype=np.int32) - 1, head),
+            np.flatnonzero(is_first).astype(np.int32),
+        )
         if is_first.all():
             return by_row, cls(by_row, origin, first)
         records, of_row = _selected(by_row.records, first), taken(origin, by_row.of_row)
@@ -89,11 +92,7 @@ class Unfolded:
         )
 
     def reasons(self, of_folded: Callable[[Pairs], Reasons]) -> Callable[[Pairs], Reasons]:
-        def of_unfolded(pairs: Pairs) -> Reasons:
-            found = of_folded(pairs.among(self.origin).in_order())
-            return found._replace(nearest=found.nearest and found.nearest.among(self.first))
-
-        return of_unfolded
+        return lambda pairs: of_folded(pairs.among(self.origin).in_order())
 
     def fold_people(self, person: Array) -> tuple[Array, Array]:
         """Each record goes where its first row went. Also marks those whose copies stand alone."""

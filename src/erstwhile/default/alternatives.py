@@ -25,8 +25,8 @@ RECORD, PART, PERSON = range(3)
 _PAIRS_TRIED = 2
 """For each two people, changes are sought around so many of their best pairs."""
 _MOST_CHANGES = 1 + 8 * _PAIRS_TRIED
-_MARGIN = 4.0
-"""How much better a change may turn out than its pair alone suggests."""
+_MOST_WITH_RIVALS = 64
+"""A larger person has room for any number of records of one date."""
 _TASK = 4_000
 
 CHANGE = np.dtype(
@@ -103,7 +103,9 @@ def _measure_part(search: Search, own: Array, part: int, hold: Array, work: Scra
     for i, record in enumerate(own):
         size += members[record].part == part
         if i and (members[record].part == part) != (members[own[i - 1]].part == part):
-            inside, outside = (record, own[i - 1]) if members[record].part == part else (own[i - 1], record)
+            inside, outside = (
+                (record, own[i - 1]) if members[record].part == part else (own[i - 1], record)
+            )
     if not 1 < size < len(own):
         return
     describe(search, members[part].person, part, unit)
@@ -159,17 +161,25 @@ def _find_changes(search: Search, task: _Task, work: Scratch) -> int:
     while start < len(ends):
         a, b, stop, first = ends[start, 0], ends[start, 1], start + 1, made
         large, small = members[a].person, members[b].person
-        while stop < len(ends) and (members[ends[stop, 0]].person, members[ends[stop, 1]].person) == (large, small):
+        while stop < len(ends) and (
+            members[ends[stop, 0]].person,
+            members[ends[stop, 1]].person,
+        ) == (large, small):
             stop += 1
         gain = np.float64(task.weight[start])
         if members[large].size > 1:
             if described != large:
                 describe(search, large, NOBODY, work.profiles[0])
             describe(search, small, NOBODY, work.profiles[1])
-            gain, described = weigh_profiles(search, work.profiles[0], work.profiles[1], a, b, work), large
+            gain, described = (
+                weigh_profiles(search, work.profiles[0], work.profiles[1], a, b, work),
+                large,
+            )
         if may_join(search, small, NOBODY, large, NOBODY):
             made = _note(task.changes, made, b, PERSON, a, NOBODY, False, 1, gain)
-        for i in range(start, min(stop, start + _PAIRS_TRIED) if members[large].size > 1 else start):
+        for i in range(
+            start, min(stop, start + _PAIRS_TRIED) if members[large].size > 1 else start
+        ):
             for side in range(2):
                 made = _try_moves(search, task, i, side, made, work)
         made = _without_twins(search, task, first, made)
@@ -183,7 +193,15 @@ def _find_changes(search: Search, task: _Task, work: Scratch) -> int:
 
 @inline
 def _note(
-    changes: Array, made: int, moved: int, unit: int, target: int, displaced: int, is_swap: bool, links: int, gain: float
+    changes: Array,
+    made: int,
+    moved: int,
+    unit: int,
+    target: int,
+    displaced: int,
+    is_swap: bool,
+    links: int,
+    gain: float,
 ) -> int:
     change = changes[made]
     change.moved, change.unit, change.target, change.displaced = moved, unit, target, displaced
@@ -197,10 +215,22 @@ def _try_moves(search: Search, task: _Task, i: int, side: int, made: int, work: 
     members, hold, changes = search.members, task.hold, task.changes
     record, other = task.ends[i, side], task.ends[i, 1 - side]
     source, target, part = members[record].person, members[other].person, members[record].part
-    ours, theirs, unit, rest = work.profiles[side], work.profiles[1 - side], work.profiles[2], work.profiles[3]
-    hope, is_alone = task.weight[i] + _MARGIN - constants.NEGLIGIBLE, members[source].size == 1
+    ours, theirs, unit, rest = (
+        work.profiles[side],
+        work.profiles[1 - side],
+        work.profiles[2],
+        work.profiles[3],
+    )
+    hope, is_alone = (
+        task.weight[i] + constants.MARGIN - constants.NEGLIGIBLE,
+        members[source].size == 1,
+    )
     own = 0.0 if is_alone else hold[record, RECORD]
-    if not is_alone and hope > hold[record, PART] and may_join(search, source, part, target, NOBODY):
+    if (
+        not is_alone
+        and hope > hold[record, PART]
+        and may_join(search, source, part, target, NOBODY)
+    ):
         describe(search, source, part, unit)
         gain = weigh_profiles(search, theirs, unit, other, record, work) - hold[record, PART]
         made = _note(changes, made, record, PART, other, NOBODY, False, 0, gain)
@@ -231,7 +261,9 @@ def _try_moves(search: Search, task: _Task, i: int, side: int, made: int, work: 
 
 @inline
 def _may_move(search: Search, record: int, target: int, displaced: int) -> bool:
-    return record_may_join(search.constraints, search.members, np.int64(record), np.int64(target), np.int64(displaced))
+    return record_may_join(
+        search.constraints, search.members, np.int64(record), np.int64(target), np.int64(displaced)
+    )
 
 
 @inline
@@ -246,16 +278,16 @@ def _rival(search: Search, record: int, other: int) -> int:
     """The record of `other`'s person whose place `record` could take: of its date, or the only one."""
     members, seen = search.members, search.scorer.sightings
     person = members[other].person
-    rival, size = person if members[person].size <= _MOST_WITH_RIVALS else NOBODY, members[person].size
+    rival, size = (
+        person if members[person].size <= _MOST_WITH_RIVALS else NOBODY,
+        members[person].size,
+    )
     while rival != NOBODY:
         x, y = seen[min(rival, record)], seen[max(rival, record)]
         if rival != other and (size == 2 or (x.source == y.source and not dates_between(x, y))):
             break
         rival = members[rival].next
     return np.int32(rival)
-
-
-_MOST_WITH_RIVALS = 64
 
 
 @inline
@@ -266,7 +298,9 @@ def lands(members: Array, change: Array, record: int) -> int:
         return 0 if change.is_swap else 2
     if members[record].person != moved.person or record == change.moved:
         return 1
-    return np.int64(change.unit == PERSON or (change.unit == PART and members[record].part == moved.part))
+    return np.int64(
+        change.unit == PERSON or (change.unit == PART and members[record].part == moved.part)
+    )
 
 
 @inline

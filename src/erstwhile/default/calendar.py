@@ -82,7 +82,9 @@ def sightings(dataset: Dataset) -> tuple[Calendar, Array]:
     seen["last_date"] = np.where(records.is_removed(), seen["date"], dataset.last_date // stride)
     seen["rows"] = np.minimum(dataset.rows, _MOST_ROWS)
     sizes = tally(records.source, len(records.source_names))
-    is_large = np.isin(np.arange(len(sizes)), np.argsort(-sizes, kind="stable")[: _MOST_SOURCES - 1])
+    is_large = np.isin(
+        np.arange(len(sizes)), np.argsort(-sizes, kind="stable")[: _MOST_SOURCES - 1]
+    )
     # The smallest of very many sources count as one.
     number = np.where(is_large, np.cumsum(is_large) - 1, _MOST_SOURCES - 1).astype(np.uint8)
     seen["source"] = number.take(records.source)

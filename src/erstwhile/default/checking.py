@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from erstwhile.compare import levels
+from erstwhile.compare.pairs import Comparable
 from erstwhile.default import constants
-from erstwhile.default.expect import RAW, SUREST, Steps, link_chances, weigh_steps
+from erstwhile.default.expect import RAW, Steps, link_chances, weigh_steps
 from erstwhile.default.parameters import PAIRINGS, Parameters
 from erstwhile.default.scorer import HIDDEN, Scorer
 from erstwhile.kernels import Array, in_threads
@@ -24,12 +25,10 @@ _SLOPES, _SHIFTS, _ERRORS = np.meshgrid(
 )
 _CLOSE_YEARS = 9
 """How many years of birth count as agreeing with one."""
-_SHARPNESS = 8
-"""How nearly the worst field's result stands alone."""
 
 
 class Calibration(NamedTuple):
-    """A weight becomes `slope * weight - shift`, where that is lower."""
+    """Near 0, a weight becomes `slope * weight - shift`, where that is lower."""
 
     slope: float = 1.0
     shift: float = 0.0
@@ -37,23 +36,36 @@ class Calibration(NamedTuple):
     """How many steps the best attested check saw."""
 
 
-def check(fields: Parameters, scorer: Scorer, steps: Steps, counted: Array, shares: Array) -> Array:
+def check(
+    fields: Parameters, data: Comparable, scorer: Scorer, steps: Steps, counted: Array
+) -> Array:
     """A `Calibration` for each kind of pairing, from the steps that are `counted` as of that kind.
 
-    `shares` is how often strangers agree in each field. Blocking hides some disagreement, so no
-    field shows all false links, and the worst counts.
+    Blocking hides some disagreement, so no field shows all false links, and the worst counts.
     """
-    hidden = [f for f, field in enumerate(fields) if field.kind in _CHECKING]
+    is_given = data.cells["code"] >= 0
+    shares = (data.cells["share"] * is_given).sum(axis=0) / is_given.sum(axis=0).clip(1)
+    hidden = [
+        f for f, field in enumerate(fields) if field.kind in _CHECKING and not field.is_nested
+    ]
     weight, results = _chances_as_weights(scorer, steps), uncalibrated()
-    found = np.array(in_threads(lambda f: _check_by(fields, f, scorer, steps, counted, shares[f]), hidden))
+    found = np.array(
+        in_threads(lambda f: _check_by(fields, f, scorer, steps, counted, shares[f]), hidden)
+    )
     for kind, result in enumerate(results):
         if hidden and len(links := weight[(counted == kind) & (weight > 0)]):
             own = found[:, kind]
             false = np.array([_chance(shift - slope * links).mean() for slope, shift, _ in own])
-            trust = (false / false.max()) ** _SHARPNESS * own[:, 2].clip(1e-9, constants.CHECKED_STEPS)
+            trust = (false / false.max()) ** constants.WORST_FIELD * own[:, 2].clip(
+                1e-9, constants.CHECKED_STEPS
+            )
             # The worst of several fields is bad by chance too, where steps are few.
             seen = own[:, 2].max()
-            result += (np.average(own, axis=0, weights=trust) - result) * seen / (seen + 2 * constants.PRIOR_EVENTS)
+            result += (
+                (np.average(own, axis=0, weights=trust) - result)
+                * seen
+                / (seen + 2 * constants.PRIOR_EVENTS)
+            )
             result[2] = seen
     return results
 
@@ -71,11 +83,17 @@ def _check_by(
     evidence["level"][:, [field.name in names for field in fields]] = HIDDEN
     weight = _chances_as_weights(scorer, steps._replace(evidence=evidence))
     used = np.flatnonzero((level != levels.UNKNOWN) & (weight > _BANDS[0]))
-    differs, junction, context = level[used] == levels.DIFFERENT, steps.junction[used], evidence["context"][used, f]
+    differs, junction, context = (
+        level[used] == levels.DIFFERENT,
+        steps.junction[used],
+        evidence["context"][used, f],
+    )
     if fields[f].kind == Kind.YEAR:
         differs, share = level[used] >= levels.LATER_7, share * _CLOSE_YEARS
     # Where the value may well have changed, as a young woman's family name may, it tells little.
-    change = scorer.error[junction["pairing"], f, context] + fields[f].drift[context] * junction["gap"]
+    change = (
+        scorer.error[junction["pairing"], f, context] + fields[f].drift[context] * junction["gap"]
+    )
     worth = 1 / (1 + (change * fields[f].support[junction["support"]] / constants.RELIABLE) ** 4)
     return [
         fit_calibration(weight[used], differs, worth * (counted[used] == kind), share)
@@ -90,7 +108,8 @@ def fit_calibration(weight: Array, differs: Array, worth: Array, agreement: floa
     belief = ((_SLOPES - 1) / constants.SLOPE_SPREAD) ** 2 + (_SHIFTS / constants.SHIFT_SPREAD) ** 2
     belief = -belief / 2 + np.zeros_like(_ERRORS)
     for i in np.flatnonzero(steps > 0.01):
-        same = _chance(_SLOPES * total[i] / steps[i] - _SHIFTS)
+        mean = total[i] / steps[i]
+        same = _chance(mean - (1 - _SLOPES) * min(mean, constants.CHECKED_UP_TO) - _SHIFTS)
         differ = same * _ERRORS + (1 - same) * (1 - min(agreement, 0.9))
         fit = differing[i] * np.log(differ) + (steps[i] - differing[i]) * np.log1p(-differ)
         belief += fit / (1 + steps[i] / constants.CHECKED_STEPS)  # the curve is never exact
@@ -101,7 +120,7 @@ def fit_calibration(weight: Array, differs: Array, worth: Array, agreement: floa
 
 def _chances_as_weights(scorer: Scorer, steps: Steps) -> Array:
     """The uncalibrated log odds of each step, once its rivals have had their share."""
-    weight = np.minimum(weigh_steps(scorer, steps)[:, RAW], SUREST)
+    weight = weigh_steps(scorer, steps)[:, RAW]
     chance = link_chances(steps, weight, len(scorer.sightings)).clip(1e-9, 1 - 1e-9)
     return np.log(chance / (1 - chance))
 

@@ -17,19 +17,35 @@ _NAMING = (Kind.GIVEN, Kind.FAMILY)
 _WEAK = np.array([0.05, 0.2])
 
 
-def telling_fields(records: Records, is_chosen: Array, known: Parameters) -> tuple[Records, dict[str, float]]:
+def telling_fields(
+    records: Records, is_chosen: Array, known: Parameters
+) -> tuple[Records, dict[str, float]]:
     """The records without their noise, and how often each unknown column seems to persist."""
     fields, categories = records.fields, records.categories
     names = {field.name for field in known}
     unknown = [f for f, own in enumerate(fields) if own.kind in _UNKNOWN and own.name not in names]
     namesakes = _namesakes(records, np.flatnonzero(is_chosen))
     prior = min(constants.USEFUL_COLUMNS / max(len(unknown), 1), 0.95)
-    found = in_tasks(lambda f: _persistence(categories[f], namesakes, fields[f].kind, constants.LASTING_HOUSEHOLDS if fields[f].name == "household" else prior), unknown)
+    found = in_tasks(
+        lambda f: _persistence(
+            categories[f],
+            namesakes,
+            fields[f].kind,
+            constants.LASTING_HOUSEHOLDS if fields[f].name == "household" else prior,
+        ),
+        unknown,
+    )
     if records.find(Kind.GIVEN) < 0 and records.find(Kind.FAMILY) < 0:
         found = [max(own, constants.LEAST_PERSISTENCE) for own in found]
     best = sorted(zip(found, unknown, strict=True), key=lambda own: -own[0])
-    useful = {f: own for own, f in best[: constants.MOST_COLUMNS] if own >= constants.LEAST_PERSISTENCE}
-    kept = [f for f, own in enumerate(fields) if own.kind != Kind.KEY and (f in useful or f not in unknown)]
+    useful = {
+        f: own for own, f in best[: constants.MOST_COLUMNS] if own >= constants.LEAST_PERSISTENCE
+    }
+    kept = [
+        f
+        for f, own in enumerate(fields)
+        if own.kind != Kind.KEY and (f in useful or f not in unknown)
+    ]
     return _selected(records, kept), {fields[f].name: own for f, own in useful.items()}
 
 
@@ -37,7 +53,9 @@ def only_fields(records: Records, wanted: Parameters) -> Records:
     """With the `wanted` fields in their order, and with no values in any that the records lack."""
     for field in wanted:
         if all(field.name != own.name for own in records.fields):
-            records = with_field(records, field.name, field.kind, np.full(len(records), -1, np.int32))
+            records = with_field(
+                records, field.name, field.kind, np.full(len(records), -1, np.int32)
+            )
     names = [field.name for field in records.fields]
     return _selected(records, [names.index(field.name) for field in wanted])
 

@@ -32,7 +32,10 @@ def find_doubts(division: Division, rows: Array) -> Doubts:
     count, odds = len(person), np.exp(np.minimum(changes["gain"], 20), dtype=np.float64)
     pushed = np.flatnonzero(changes["displaced"] >= 0)
     record = np.append(changes["moved"], changes["displaced"][pushed])
-    unit, parting = np.append(changes["unit"], [RECORD] * len(pushed)), np.append(odds, odds[pushed])
+    unit, parting = (
+        np.append(changes["unit"], [RECORD] * len(pushed)),
+        np.append(odds, odds[pushed]),
+    )
     total = np.bincount(person, rows)[person[record]]
     side = 2 * np.where(unit == PART, np.bincount(part, rows)[part[record]], rows[record])
     parting[(unit == PERSON) | (side == 2 * total)] = 0
@@ -46,7 +49,9 @@ def find_doubts(division: Division, rows: Array) -> Doubts:
     return Doubts(alone.clip(0), with_part.clip(0), around[person])
 
 
-def decide(division: Division, doubts: Doubts, rows: Array, of_copies: Array, threshold: float) -> Verdict:
+def decide(
+    division: Division, doubts: Doubts, rows: Array, of_copies: Array, threshold: float
+) -> Verdict:
     """Undo the links that are no likelier than `threshold`, and score those that stand.
 
     `of_copies` is the odds that each record's copies are different people.
@@ -56,12 +61,16 @@ def decide(division: Division, doubts: Doubts, rows: Array, of_copies: Array, th
     is_out = alone + with_part >= most
     if is_out.any():
         label = np.where(alone >= most, np.arange(len(person)), part) + np.int64(len(person))
-        numbers, firsts = number(np.where(is_out, label + len(person) * (alone >= most), person), person >= 0)
+        numbers, firsts = number(
+            np.where(is_out, label + len(person) * (alone >= most), person), person >= 0
+        )
         person, with_part = firsts[numbers], with_part * ~is_out
     total, in_part = (np.bincount(own, rows)[own] for own in (person, part))
     alone = np.where(total > rows, alone, of_copies)
     with_part = with_part * (total > rows)
-    parted = alone * _pairs_across(rows, total) + with_part * _pairs_across(np.minimum(in_part, total), total)
+    parted = alone * _pairs_across(rows, total) + with_part * _pairs_across(
+        np.minimum(in_part, total), total
+    )
     false = rows * (parted + of_copies * (rows - 1) / 2) / (1 + alone + with_part)
     score = np.where(total > 1, 1 / (1 + alone + with_part), np.nan)
     return Verdict(person, score, (false * (of_copies < most)).astype(np.float32))

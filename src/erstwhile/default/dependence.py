@@ -11,9 +11,8 @@ from erstwhile.default.parameters import FieldParameters, Parameters
 from erstwhile.kernels import Array, in_threads
 from erstwhile.records.fields import ADDRESS, BIRTH, Kind
 
-_SAMPLE_PEOPLE = constants.X("DEPN", 20_000)
+_SAMPLE_PEOPLE = 20_000
 _STRENGTHS = 4.0 ** np.arange(-1, 10)
-_LEAST_GAIN = constants.X("GAIN", 0.01)
 _OF_FAMILY = (Kind.EVENT, Kind.PARENT, Kind.RELATIVE, Kind.MATCHED, Kind.HOUSEMATES)
 _NO_PARENTS = (Kind.SUFFIX, Kind.UNIT, Kind.IDENTIFIER, Kind.ALIAS, Kind.FURTHER, Kind.NAME_LENGTH)
 
@@ -35,21 +34,25 @@ def with_parents(fields: Parameters, frequencies: Frequencies) -> list[FieldPara
         field, kind = fields[f], fields[f].kind
         if kind in (Kind.YEAR, Kind.SUFFIX, Kind.NAME_LENGTH, *_OF_FAMILY) or field.is_frozen:
             return field
-        options = [g for g in order[: order.index(f)] if _may_follow(kind, fields[g].kind, entropy[g])]
+        options = [
+            g for g in order[: order.index(f)] if _may_follow(kind, fields[g].kind, entropy[g])
+        ]
         groups, share = np.zeros(len(sample), np.int32), shares[f]
         parents: dict[str, float] = {}
-        while options and len(parents) < constants.X("NPAR", 2):
+        follows = field.follows if kind in NAMES or field.is_nested else None
+        while options and len(parents) < 2:
             is_nested = not parents and field.is_nested
             tried = [names.index(field.follows or "")] if is_nested else options
             fits = {g: _fit(kind, sampled[f], refine(groups, groupings[g]), share) for g in tried}
             best = max(fits, key=lambda g: fits[g][0])
             gain, strength, share = fits[best]
-            if gain < _LEAST_GAIN and not is_nested:
+            if gain < constants.LEAST_GAIN and not is_nested:
                 break
+            if not parents and kind not in NAMES and gain > constants.FOLLOWING_GAIN:
+                follows = names[best]
             parents[names[best]] = strength
             groups = refine(groups, groupings[best])
             options = [g for g in options if g != best]
-        follows = field.follows if kind in NAMES else next(iter(parents), None)
         return replace(field, parents=parents, follows=follows)
 
     return in_threads(choose, range(len(fields)))
@@ -80,7 +83,7 @@ def _fit(kind: Kind, values: Array, groups: Array, share: Array) -> tuple[float,
     usable = np.flatnonzero((both > 0) & (either > 1))
     hits, others, base = both[usable] - 1, either[usable] - 1, share[usable]
     # A few relatives from one place must not make their name seem typical of it.
-    weakest = constants.X("WEAKF", 1.0) if kind == Kind.FAMILY else 0
+    weakest = 1.0 if kind == Kind.FAMILY else 0
     strengths = _STRENGTHS[weakest <= _STRENGTHS, None].astype(np.float32)
     local = blend(kind, hits, others, base, strengths)
     gains = np.log(local).sum(axis=1) - np.log(base).sum()
@@ -89,4 +92,8 @@ def _fit(kind: Kind, values: Array, groups: Array, share: Array) -> tuple[float,
     refined = share.copy()
     refined[usable] = local[best]
     known = np.count_nonzero(values >= 0)
-    return float(gains[best]) / (known + constants.UNSEEN_PEOPLE), float(strengths[best, 0]), refined
+    return (
+        float(gains[best]) / (known + constants.UNSEEN_PEOPLE),
+        float(strengths[best, 0]),
+        refined,
+    )

@@ -12,8 +12,6 @@ from erstwhile.default.profile import WIDTH, place_of, profiles
 from erstwhile.default.scorer import JUNCTION, Scorer, dates_between, find_junction, prior_odds
 from erstwhile.kernels import Array, inline, step
 
-_DECISIVE = 0.2
-"""Once equal values have this much of two profiles' weight, near ones add next to nothing."""
 _STATES = len(parameters.STATES)
 
 EVIDENCE = np.dtype(
@@ -61,6 +59,7 @@ def scratch(fields: int) -> Scratch:
 def observe_pair(data: Comparable, scorer: Scorer, a: int, b: int, work: Scratch) -> None:
     """Record `b` against the earlier `a`, or against its own copies."""
     found, evidence = work.found, work.evidence
+    find_junction(scorer, a, b, work.junction)
     compare(data, a, b, found, work.masks)
     if scorer.housemates >= 0:
         _compare_housemates(data, scorer, a, b, work)
@@ -70,8 +69,6 @@ def observe_pair(data: Comparable, scorer: Scorer, a: int, b: int, work: Scratch
         evidence[f].rarity = _rarity(scorer, found, f)
         evidence[f].discord = not _accords(scorer, f, found[f].level)
         work.source[f], work.overlap[f] = a, 1.0
-    most = max(scorer.sightings[a].rows, scorer.sightings[b].rows)
-    find_junction(scorer, a, b, np.int64(most), work.junction)
     if rows > 1:
         x, y = scorer.sightings[a], scorer.sightings[b]
         shared = min(_rows_within(x, y.date, y.last_date), _rows_within(y, x.date, x.last_date))
@@ -136,6 +133,9 @@ def _compare_housemates(data: Comparable, scorer: Scorer, a: int, b: int, work: 
         x, y = data.cells[a, f].code, data.cells[b, f].code
         if scorer.members[x].start == scorer.members[y].start:
             found.level = levels.UNKNOWN
+            work.junction[0].cap = min(
+                work.junction[0].cap, constants.LISTED_TWICE if a != b else 1
+            )
             return
         odds = housemate_odds(scorer.members, data.vocabulary, x, y, work.masks)
         found.level, found.chance = levels.EXACT if odds >= 1 else levels.DIFFERENT, 1 / odds
@@ -156,11 +156,11 @@ def _nearest(
                 least, a, b = distance, x, y
             if distance < least_alike and seen[x].source == seen[y].source:
                 least_alike, alike_a, alike_b = distance, x, y
-    rows, cap = np.int64(max(ours.total, theirs.total)), np.inf
+    cap = np.inf
     if seen[a].source != seen[b].source and seen[alike_a].source == seen[alike_b].source:
-        find_junction(scorer, min(alike_a, alike_b), max(alike_a, alike_b), rows, junction)
+        find_junction(scorer, min(alike_a, alike_b), max(alike_a, alike_b), junction)
         cap = prior_odds(scorer, junction[0])
-    find_junction(scorer, min(a, b), max(a, b), rows, junction)
+    find_junction(scorer, min(a, b), max(a, b), junction)
     if cap < np.inf:
         junction[0].cap = min(cap / prior_odds(scorer, junction[0]), 1.0)
     return a, b
@@ -175,7 +175,14 @@ def _distance(scorer: Scorer, a: int, b: int) -> int:
 
 @inline
 def _observe_field(
-    data: Comparable, scorer: Scorer, one: Array, other: Array, a: int, b: int, f: int, work: Scratch
+    data: Comparable,
+    scorer: Scorer,
+    one: Array,
+    other: Array,
+    a: int,
+    b: int,
+    f: int,
+    work: Scratch,
 ) -> None:
     """The odds of each two values, averaged by their weights, and the level that gives most."""
     ours, theirs, best = one[f], other[f], work.evidence[f]
@@ -183,7 +190,9 @@ def _observe_field(
     if min(ours.total, theirs.total) <= 0:
         return
     # Where both have a full value, a vague one vouches for nothing, so it cannot bridge two people.
-    skips_vague = max(ours.size, theirs.size) > 1 and _has_full(data, ours, f) and _has_full(data, theirs, f)
+    skips_vague = (
+        max(ours.size, theirs.size) > 1 and _has_full(data, ours, f) and _has_full(data, theirs, f)
+    )
     _weigh_values(data, scorer, one, a, f, skips_vague, work.junction[0], work.weights[0])
     _weigh_values(data, scorer, other, b, f, skips_vague, work.junction[0], work.weights[1])
     m = scorer.m[work.junction[0].pairing, f, parameters.NO_PARENT]
@@ -209,7 +218,7 @@ def _observe_field(
                 total, accord = total + odds, accord + weight * _accords(scorer, f, level)
                 if odds > greatest and level != levels.UNKNOWN:
                     greatest, best.level, work.source[f] = odds, level, x
-        if work.overlap[f] >= _DECISIVE:
+        if work.overlap[f] >= constants.DECISIVE:
             break
     best.rarity = total / m[best.level] if total > 0 else 0
     best.attested = min(ours.total, theirs.total, 255)

@@ -79,7 +79,9 @@ def find_steps(data: Comparable, scorer: Scorer, pairs: Pairs, people: Array) ->
     steps = Steps(last, record, competes, evidence, np.zeros(len(last), JUNCTION))
 
     def look(part: slice) -> None:
-        _observe_steps(data, scorer, steps.where(part), people, following, scratch(len(scorer.fields)))
+        _observe_steps(
+            data, scorer, steps.where(part), people, following, scratch(len(scorer.fields))
+        )
 
     in_threads(look, spans(len(last), _STEPS_A_TASK // 4))
     return steps
@@ -126,13 +128,13 @@ def _weigh_steps(scorer: Scorer, steps: Steps, odds: Array) -> None:
     for i in range(len(odds)):
         same, copied, relative = likelihoods(scorer, steps.evidence[i], steps.junction[i])
         odds[i, RAW] = raw_weight(same, copied, relative)
-        odds[i, WEIGHT] = min(calibrated(scorer, steps.junction[i], odds[i, RAW]), SUREST)
+        odds[i, WEIGHT] = calibrated(scorer, steps.junction[i], odds[i, RAW])
         odds[i, COPIED], odds[i, RELATIVE] = copied / (same + copied + 1e-300), relative
 
 
 def link_chances(steps: Steps, weight: Array, records: int) -> Array:
     """Belief propagation: a record continues one person, and one record continues a person."""
-    odds = np.exp(weight)
+    odds = np.exp(np.minimum(weight, SUREST))
     is_copy = steps.last == steps.record
     chances, backward = np.empty(len(odds)), np.zeros(len(odds))
     _propagate(steps, odds * ~is_copy, chances, backward, np.zeros((2, records)))
@@ -156,8 +158,10 @@ def _propagate(steps: Steps, odds: Array, forward: Array, backward: Array, total
         forward[i] /= 1 + entering[steps.record[i]]
 
 
-def expected_counts(scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: Array) -> Counts:
-    """`same` and `relative` are how many links, and pairs of relatives, each step counts for."""
+def expected_counts(
+    scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: Array
+) -> Counts:
+    """Each step has a `weight`, and counts for `same` links and `relative` pairs of relatives."""
 
     def count(part: slice) -> Counts:
         fields = len(scorer.fields)
@@ -176,7 +180,9 @@ def expected_counts(scorer: Scorer, steps: Steps, weight: Array, same: Array, re
 
 
 @kernel
-def _count(scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: Array, counts: Counts) -> None:
+def _count(
+    scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: Array, counts: Counts
+) -> None:
     """Each factor of the odds of change gets the two sides of its score equation."""
     for i in range(len(same)):
         evidence, junction = steps.evidence[i], steps.junction[i]
@@ -186,6 +192,7 @@ def _count(scorer: Scorer, steps: Steps, weight: Array, same: Array, relative: A
                 continue
             kept, change, discount = field_odds(scorer, evidence, junction, f)
             changed = change / (kept + change)
+            # A field is learned from the steps that the other fields alone make likely.
             doubt = np.exp(-weight[i]) * discount * (kept + change) / (1 + change)
             shown = same[i] / (1 + doubt) ** 2
             error = scorer.error[junction.pairing, f, context]

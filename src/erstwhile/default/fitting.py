@@ -15,11 +15,12 @@ from erstwhile.default.columns import only_fields, telling_fields, with_field
 from erstwhile.default.dependence import with_parents
 from erstwhile.default.frequencies import Frequencies, People
 from erstwhile.default.housemates import NO_MEMBERS, list_members
-from erstwhile.default.learning import Sample, choose_records, draw_sample, learn
+from erstwhile.default.learning import learn
 from erstwhile.default.model import Learned, Model, unlearned
 from erstwhile.default.parameters import Parameters, starting_parameters
 from erstwhile.default.rates import prior_rates
 from erstwhile.default.resolving import Previous, resolve
+from erstwhile.default.sampling import Sample, choose_records, draw_sample
 from erstwhile.default.strangers import chance_agreement, strangers
 from erstwhile.default.weighing import weigh_pairs
 from erstwhile.kernels import Array
@@ -32,7 +33,6 @@ from erstwhile.records.coded import MISSING
 from erstwhile.records.encode import Records, mix
 from erstwhile.records.fields import Kind
 
-_LEAST_YIELD = 0.0003
 _FAMILY_PASSES, _SETTLED = 3, 0.0005
 """Personas are linked again with their relatives' links, until no more than this share change."""
 
@@ -109,7 +109,9 @@ def _fit(
 ) -> Model:
     tell("Finding candidates")
     count = len(dataset)
-    is_chosen = choose_records(records, constants.SAMPLE_SIZE) | touched(count, constraints.decided())
+    is_chosen = choose_records(records, constants.SAMPLE_SIZE) | touched(
+        count, constraints.decided()
+    )
     model = _with_strangers(_start(dataset, records, known, is_chosen))
     candidates = _candidates(model, dataset, np.ones(count, bool))
 
@@ -121,9 +123,12 @@ def _fit(
     several = copied[weigh_pairs(*model.view_pairs(Pairs(copied, copied)))[0] < 0]
     model = _with_parents(_counted(model, People(people, several, dataset.rows[several])))
     sample = draw_sample(model, is_chosen, candidates.touching(is_chosen), constraints)
-    model = replace(model, learned=learn(model, sample, constraints.among(sample.rows), checks=not constraints.rule))
+    model = replace(
+        model,
+        learned=learn(model, sample, constraints.among(sample.rows), checks=not constraints.rule),
+    )
     tell("Resolving")
-    return replace(model, candidates=candidates.screened(_judge(model, 1.0), _LEAST_YIELD))
+    return replace(model, candidates=candidates.screened(_judge(model, 1.0), constants.LEAST_YIELD))
 
 
 def _update(
@@ -151,7 +156,9 @@ def _update(
     links = links.where(is_chosen[links.earlier] | is_chosen[links.later])
     near = distinct_pairs(*joined([candidates.touching(is_chosen), links]))
     sample = draw_sample(model, is_chosen, near, constraints)
-    learned = learn(model, sample, constraints.among(sample.rows), rates_only=bool(settled), checks=not settled)
+    learned = learn(
+        model, sample, constraints.among(sample.rows), rates_only=bool(settled), checks=not settled
+    )
     tell("Resolving")
     return replace(model, learned=learned, candidates=[keep(candidates.touching(is_due))])
 
@@ -160,14 +167,24 @@ def _standing_model(model: Model) -> Model:
     """With rates to be learned for today's dates, and noise for today's sources."""
     learned, calendar = model.learned, model.calendar
     if len(learned.error) != len(calendar.kind_of_pairing):
-        learned = unlearned(learned.fields, calendar)._replace(strangers=learned.strangers, calibration=learned.calibration)
+        learned = unlearned(learned.fields, calendar)._replace(
+            strangers=learned.strangers, calibration=learned.calibration
+        )
     rates = prior_rates(calendar)._replace(relative=model.learned.rates.relative)
     return replace(model, learned=learned._replace(rates=rates))
 
 
 def _candidates(model: Model, dataset: Dataset, is_active: Array) -> Candidates:
-    found = find_candidates(model.records, is_active, _judge(model, 3.0, 0.05))
-    return found if dataset.group is None else found.with_housemates(dataset.group, _judge(_plain(model), 0.0))
+    found = find_candidates(
+        model.records,
+        is_active,
+        _judge(_plain(model), constants.BENEFIT, constants.RELATIVES_WORTH),
+    )
+    return (
+        found
+        if dataset.group is None
+        else found.with_housemates(dataset.group, _judge(_plain(model), 0.0))
+    )
 
 
 def _counted(model: Model, people: People) -> Model:
@@ -220,7 +237,6 @@ def _plain(model: Model) -> Model:
 
 def _judge(model: Model, benefit: float, relatives: float = 0.0) -> Judge:
     """Judges pairs with the `benefit` of the doubt, and counts `relatives` as part of a match."""
-    model = _plain(model) if relatives else model
 
     def chances(pairs: Pairs) -> Array:
         weight, relative = weigh_pairs(*model.view_pairs(pairs))

@@ -70,7 +70,9 @@ class Frequencies:
                     for name, strength in parameters[f].parents.items()
                     for g in [names.index(name)]
                 ]
-                return keep(_localised(parameters[f].kind, categories[f], overall[f](), parents, shared()))
+                return keep(
+                    _localised(parameters[f].kind, categories[f], overall[f](), parents, shared())
+                )
 
             self._local.update(zip(wanted, in_tasks(count, wanted), strict=True))
         return overall | {f: self._local[f] for f in nested}

@@ -19,7 +19,9 @@ _PERSONAL = (Kind.GIVEN, Kind.SEX, Kind.SUFFIX, Kind.YEAR, Kind.MONTH, Kind.DAY)
 """What relatives share of these is fixed, lest "a relative" come to mean "the same person"."""
 
 
-def fit_fields(learned: Learned, priors: Parameters, counts: Counts, calendar: Calendar, gap: float) -> Learned:
+def fit_fields(
+    learned: Learned, priors: Parameters, counts: Counts, calendar: Calendar, gap: float
+) -> Learned:
     """`gap` is the usual one between linked records."""
     kinds = calendar.kind_of_pairing
     of_kind = (kinds == np.arange(len(PAIRINGS))[:, None]) * 1.0
@@ -33,12 +35,16 @@ def fit_fields(learned: Learned, priors: Parameters, counts: Counts, calendar: C
         pooled = _odds(np.tensordot(of_kind, changes, 1), prior.error, worth).clip(max=most)
         # Each pair of sources has its own noise, shrunk towards that of its kind of pairing.
         shared = of_kind.sum(axis=1)[kinds] > 1
-        error[:, f] = np.where(shared[:, None], _odds(changes, pooled[kinds], worth), pooled[kinds]).clip(max=most)
+        error[:, f] = np.where(
+            shared[:, None], _odds(changes, pooled[kinds], worth), pooled[kinds]
+        ).clip(max=most)
         seen = beyond_first(counts.levels[:, f, :, : levels.DIFFERENT])
         by_kind = np.tensordot(of_kind, seen, 1)
         overall = _shares(by_kind.sum(axis=1, keepdims=True), prior.m, worth)
         pooled_m = _shares(by_kind, prior.m if prior.links else overall, worth)
-        m[:, f] = np.where(shared[:, None, None], _shares(seen, pooled_m[kinds], worth), pooled_m[kinds])
+        m[:, f] = np.where(
+            shared[:, None, None], _shares(seen, pooled_m[kinds], worth), pooled_m[kinds]
+        )
         drift = field.drift
         if prior.drift.any():
             drift = _odds(_as_cases(counts.drift[f], drift * gap), prior.drift * gap, worth) / gap
@@ -81,7 +87,9 @@ def _shared(cases: Array, prior: FieldParameters) -> Array:
     if prior.kind in _PERSONAL:
         return prior.shared
     worth = constants.PRIOR_EVENTS
-    return np.minimum((cases[:, 0] + worth * prior.shared) / (cases.sum(axis=1) + worth), constants.X("MOSTSH", 0.99))
+    return np.minimum(
+        (cases[:, 0] + worth * prior.shared) / (cases.sum(axis=1) + worth), constants.MOST_SHARED
+    )
 
 
 def with_memory(fields: Parameters, codes: Array, date: Array, people: Array) -> Parameters:

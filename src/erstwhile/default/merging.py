@@ -41,7 +41,9 @@ class Search(NamedTuple):
     """What a threshold under one half adds to each link."""
 
 
-def start_search(data: Comparable, scorer: Scorer, constraints: Constraints, bonus: float) -> Search:
+def start_search(
+    data: Comparable, scorer: Scorer, constraints: Constraints, bonus: float
+) -> Search:
     """Everyone alone, but for those who are one person by decision."""
     members = np.empty(len(scorer.sightings), MEMBER)
     members["person"] = members["part"] = np.arange(len(members))
@@ -91,7 +93,9 @@ def _merge(search: Search, pairs: Pairs, weights: Array, kept: Array, work: Scra
         if members[members[a].person].size < members[members[b].person].size:
             a, b = b, a
         large, small = members[a].person, members[b].person
-        if large == small or (weight != FORCED and not may_join(search, small, NOBODY, large, NOBODY)):
+        if large == small or (
+            weight != FORCED and not may_join(search, small, NOBODY, large, NOBODY)
+        ):
             continue
         if members[large].size > WIDTH and members[large].profile == NOBODY:
             members[large].profile, used = used, used + 1
@@ -141,7 +145,9 @@ def describe(search: Search, person: int, part: int, profile: Array) -> None:
 
 
 @inline
-def weigh_profiles(search: Search, one: Array, other: Array, a: int, b: int, work: Scratch) -> float:
+def weigh_profiles(
+    search: Search, one: Array, other: Array, a: int, b: int, work: Scratch
+) -> float:
     observe(search.data, search.scorer, one, other, np.int32(a), np.int32(b), work)
     return weigh(search.scorer, work.evidence, work.junction[0])
 
@@ -154,14 +160,22 @@ def may_join(search: Search, source: int, part: int, target: int, displaced: int
     record = source
     while record != NOBODY:
         is_moved = part == NOBODY or search.members[record].part == part
-        if is_moved and not record_may_join(search.constraints, search.members, np.int64(record), np.int64(target), np.int64(displaced)):
+        if is_moved and not record_may_join(
+            search.constraints,
+            search.members,
+            np.int64(record),
+            np.int64(target),
+            np.int64(displaced),
+        ):
             return False
         record = search.members[record].next
     return True
 
 
 @step
-def record_may_join(rules: Constraints, members: Array, record: int, target: int, displaced: int) -> bool:
+def record_may_join(
+    rules: Constraints, members: Array, record: int, target: int, displaced: int
+) -> bool:
     for i in range(rules.apart_start[record], rules.apart_start[record + 1]):
         if members[rules.apart[i]].person == target and rules.apart[i] != displaced:
             return False

@@ -83,10 +83,15 @@ class Model:
             *map(self.records.find, _ROLES),
         )
 
-    def views(self, row_sets: Sequence[Kept[Array]], fields: Collection[int] | None = None) -> list[View]:
+    def views(
+        self, row_sets: Sequence[Kept[Array]], fields: Collection[int] | None = None
+    ) -> list[View]:
         """With the frequencies of those `fields`, or of all."""
         fields = range(len(self.records.fields)) if fields is None else fields
-        overall, local = self.frequencies.overall(fields), self.frequencies.local(fields, self.learned.fields)
+        overall, local = (
+            self.frequencies.overall(fields),
+            self.frequencies.local(fields, self.learned.fields),
+        )
         rules = share((no_records(self.records), self.scorer(np.zeros(0, SIGHTING))))
         columns, uncounted = [], partial(np.ones, len(self.records), np.float32)
         for f, codes in enumerate(self.records.codes.kept):

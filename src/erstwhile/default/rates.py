@@ -11,19 +11,15 @@ from erstwhile.records.encode import SEXES
 
 LAGS = np.array([0, 1, 2, 3, 5, 9, 17, 33, 65, 129, 257, 513, 1025])
 """The least number of dates between two records, for each class of lag."""
-SIZES = np.array([1, 2, 3, 5, 9, 17, 33, 65])
-"""The least number of rows of a person, for each class of size."""
 
 
 class Rates(NamedTuple):
-    """The prior odds that record b continues record a are `link * stay * growth * arrive`."""
+    """The prior odds that record b continues record a are `link * stay * arrive`."""
 
     link: Array
     """By the two sources and the lag."""
     stay: Array
     """By a's wave and stratum: who tends to be seen again."""
-    growth: Array
-    """By the person's size: who has been seen often will be seen more."""
     arrive: Array
     """By b's wave and stratum: who is seldom new."""
     copy: Array
@@ -33,11 +29,9 @@ class Rates(NamedTuple):
 
 
 class Turnover(NamedTuple):
-    """What the links of a sample show. The first five arrays are over its chosen records."""
+    """What the links of a sample show. The first four arrays are over its chosen records."""
 
     seen: Array
-    size: Array
-    """The class of size of the person, up to and with the record."""
     has_repeat: Array
     """The chance that the next record of its person is of its own source and date."""
     has_next: Array
@@ -65,7 +59,7 @@ def prior_rates(calendar: Calendar) -> Rates:
         link[np.arange(sources), np.arange(sources), 0] *= constants.REPEATS
     ones = np.ones((calendar.waves, STRATA))
     copy = np.diagonal(link)[:2].T * constants.REPEATS
-    return Rates(link, ones, np.ones(len(SIZES)), ones, copy.copy(), np.full(2, odds))
+    return Rates(link, ones, ones, copy.copy(), np.full(2, odds))
 
 
 def beyond_first(counts: Array) -> Array:
@@ -79,7 +73,10 @@ def fit_rates(calendar: Calendar, found: Turnover) -> Rates:
     spans = seen["source"].astype(np.int64) << 32 | seen["date"].astype(np.int64) << 16
     _, example, span = np.unique(spans | seen["last_date"], return_index=True, return_inverse=True)
     ahead, source = _records_ahead(calendar, seen[example]), seen["source"][example]
-    cell, is_repeat = calendar.wave(seen, "last_date") * STRATA + seen["stratum"], _repeats(prior.link)
+    cell, is_repeat = (
+        calendar.wave(seen, "last_date") * STRATA + seen["stratum"],
+        _repeats(prior.link),
+    )
     # A repeat can come before a later record, so it needs no one to be seen for the last time.
     is_free = 1 - found.has_repeat
     is_last = np.maximum(is_free - found.has_next, 0)
@@ -89,31 +86,21 @@ def fit_rates(calendar: Calendar, found: Turnover) -> Rates:
         np.add.at(total, source, np.bincount(span, weights)[:, None, None] * ahead)
         return total
 
-    def free_pairs() -> Array:
-        size = growth[found.size]
-        return np.where(is_repeat, exposure(is_free * size), exposure(is_last * stay[cell] * size))
-
-    def effect(group: Array, count: int, links: Array, expected: Array) -> Array:
-        links, expected = (np.bincount(group, own, count) for own in (links, expected))
+    def effect(group: Array, count: int, expected: Array) -> Array:
+        links, expected = (np.bincount(group, own, count) for own in (found.has_next, expected))
         return (links + constants.PRIOR_PEOPLE) / (expected + constants.PRIOR_PEOPLE)
 
-    stay, growth = prior.stay.ravel(), prior.growth
+    stay, beside = prior.stay.ravel(), exposure(is_free)
     for _ in range(2):
-        link = _link_rates(found.links, free_pairs(), prior)
-        later, repeats = (
-            free * (ahead * (link * kind)[source]).sum(axis=(1, 2))[span]
-            for free, kind in ((is_last, ~is_repeat), (is_free, is_repeat))
-        )
-        expected = later * growth[found.size]
-        stay = np.repeat(effect(cell // STRATA, calendar.waves, found.has_next, expected), STRATA)
-        stay *= effect(cell, len(stay), found.has_next, expected * stay[cell])
-        links = found.has_next + found.has_repeat
-        growth = effect(found.size, len(SIZES), links, later * stay[cell] + repeats)
-    pairs = free_pairs()
+        link = _link_rates(found.links, exposure(is_last * stay[cell]), prior) * ~is_repeat
+        expected = is_last * (ahead * link[source]).sum(axis=(1, 2))[span]
+        stay = np.repeat(effect(cell // STRATA, calendar.waves, expected), STRATA)
+        stay *= effect(cell, len(stay), expected * stay[cell])
+    pairs = np.where(is_repeat, beside, exposure(is_last * stay[cell]))
     link = _link_rates(found.links + found.repeats, pairs, prior)
     copy = _shrunk(beyond_first(found.copies), np.diagonal(pairs)[:2].T, prior.copy)
     arrive = _arrivals(calendar, found)
-    return Rates(link, stay.reshape(-1, STRATA), growth, arrive, copy, _relatives(calendar, found))
+    return Rates(link, stay.reshape(-1, STRATA), arrive, copy, _relatives(calendar, found))
 
 
 def _records_ahead(calendar: Calendar, seen: Array) -> Array:
@@ -129,7 +116,9 @@ def _records_ahead(calendar: Calendar, seen: Array) -> Array:
     return ahead
 
 
-def _shrunk(links: Array, pairs: Array, prior: Array, worth: float = constants.PRIOR_RATE_LINKS) -> Array:
+def _shrunk(
+    links: Array, pairs: Array, prior: Array, worth: float = constants.PRIOR_RATE_LINKS
+) -> Array:
     return (links + worth) / (pairs + worth / prior)
 
 

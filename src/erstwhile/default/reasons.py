@@ -5,7 +5,7 @@ import numpy as np
 from erstwhile.compare import levels
 from erstwhile.compare.pairs import Comparable
 from erstwhile.default.evidence import EVIDENCE, Scratch, observe, observe_pair, scratch
-from erstwhile.default.expect import RAW, RELATIVE, Steps, weigh_steps
+from erstwhile.default.expect import RAW, RELATIVE, WEIGHT, Steps, weigh_steps
 from erstwhile.default.model import Model
 from erstwhile.default.profile import add, clear
 from erstwhile.default.scorer import JUNCTION, Scorer, field_odds, weigh
@@ -30,8 +30,7 @@ def give_reasons(model: Model, person: Array, threshold: float, pairs: Pairs) ->
     odds, weights = weigh_steps(scorer, steps), field_weights(scorer, steps)
     relatives = -np.log1p(odds[:, RELATIVE])
     prior = odds[:, RAW] - relatives - weights.sum(axis=1)
-    slope, shift, _ = scorer.calibration[steps.junction["pairing"]].T
-    check = np.minimum((slope - 1) * odds[:, RAW] - shift, 0)
+    check = odds[:, WEIGHT] - odds[:, RAW]
     words = [
         levels.in_words(field.level_names)[steps.evidence["level"][:, f]]
         for f, field in enumerate(model.learned.fields)
@@ -44,15 +43,21 @@ def give_reasons(model: Model, person: Array, threshold: float, pairs: Pairs) ->
         np.column_stack([weights, prior, relatives, check]),
         float(np.log(threshold / (1 - threshold))),
         sizes,
-        Pairs(rows[steps.junction["earlier"]], rows[steps.junction["later"]]),
     )
 
 
-def observe_people(data: Comparable, scorer: Scorer, person: Array, pairs: Pairs) -> tuple[Steps, Array]:
+def observe_people(
+    data: Comparable, scorer: Scorer, person: Array, pairs: Pairs
+) -> tuple[Steps, Array]:
     """The evidence on each pair's two sides, and how many rows each side has."""
     order, count = stable_order(person), len(pairs.later)
-    spans = np.stack([np.searchsorted(person[order], person, side) for side in ("left", "right")], axis=1)
-    evidence, sizes = np.zeros((count, len(scorer.fields)), EVIDENCE), np.zeros((count, 2), np.int64)
+    spans = np.stack(
+        [np.searchsorted(person[order], person, side) for side in ("left", "right")], axis=1
+    )
+    evidence, sizes = (
+        np.zeros((count, len(scorer.fields)), EVIDENCE),
+        np.zeros((count, 2), np.int64),
+    )
     ends = (np.ascontiguousarray(own, np.int32) for own in pairs)
     steps = Steps(*ends, np.zeros(count, bool), evidence, np.zeros(count, JUNCTION))
     _observe_people(data, scorer, steps, order, spans, sizes, scratch(len(scorer.fields)))
@@ -61,7 +66,13 @@ def observe_people(data: Comparable, scorer: Scorer, person: Array, pairs: Pairs
 
 @kernel
 def _observe_people(
-    data: Comparable, scorer: Scorer, steps: Steps, order: Array, spans: Array, sizes: Array, work: Scratch
+    data: Comparable,
+    scorer: Scorer,
+    steps: Steps,
+    order: Array,
+    spans: Array,
+    sizes: Array,
+    work: Scratch,
 ) -> None:
     for i in range(len(sizes)):
         ends = steps.last[i], steps.record[i]
@@ -72,10 +83,18 @@ def _observe_people(
             for record in order[spans[ends[side], 0] : spans[ends[side], 1]]:
                 goes, best = np.int64(record == ends[1]) if is_one else side, -np.inf
                 for option in range(2 if is_one and record not in ends else 0):
-                    observe_pair(data, scorer, min(record, ends[option]), max(record, ends[option]), work)
+                    observe_pair(
+                        data, scorer, min(record, ends[option]), max(record, ends[option]), work
+                    )
                     weight = weigh(scorer, work.evidence, work.junction[0])
                     goes, best = (option, weight) if weight > best else (goes, best)
-                add(data, scorer.year, work.profiles[goes], record, np.int32(scorer.sightings[record].rows))
+                add(
+                    data,
+                    scorer.year,
+                    work.profiles[goes],
+                    record,
+                    np.int32(scorer.sightings[record].rows),
+                )
                 sizes[i, goes] += scorer.sightings[record].rows
         if ends[0] == ends[1]:
             observe_pair(data, scorer, ends[0], ends[1], work)

@@ -21,8 +21,6 @@ from erstwhile.linkage.pairs import Pairs, distinct_pairs, joined, pairs_within,
 from erstwhile.linkage.result import Linkage
 from erstwhile.parts import Held, Kept, discard, divided, in_tasks, keep, parts_for, share
 
-_WORTH_RESOLVING = constants.X("WR", -6.0)
-
 
 class Previous(NamedTuple):
     """An earlier linkage to go on from."""
@@ -39,7 +37,9 @@ class _Survivors(NamedTuple):
 
 
 def threshold_for(dataset: Dataset, stated: float | None) -> float:
-    return stated or (constants.TREE_THRESHOLD if dataset.records.are_trees else constants.THRESHOLD)
+    return stated or (
+        constants.TREE_THRESHOLD if dataset.records.are_trees else constants.THRESHOLD
+    )
 
 
 def resolve(
@@ -56,7 +56,13 @@ def resolve(
         linkage = _people(model, survivors, dataset.rows > 1, constraints, threshold)
     else:
         linkage = _go_on(model, dataset, survivors, previous, constraints, threshold)
-    return replace(linkage, reasons=partial(give_reasons, model, linkage.person, threshold))
+    reasons = partial(give_reasons, model, linkage.person, threshold)
+    return replace(linkage, reasons=reasons, is_checked=is_checked(model, dataset))
+
+
+def is_checked(model: Model, dataset: Dataset) -> bool:
+    """Whether anything but the model vouches for its scores: the check, or red flags."""
+    return bool(dataset.flags or model.learned.calibration[:, 2].sum() >= constants.LEAST_CHECKED)
 
 
 def _go_on(
@@ -83,7 +89,11 @@ def _go_on(
         [Held((before.pairs.where(stays), before.pair_score[stays])), *anew.scored],
         refused=joined([before.refused.where(~is_touched[before.refused.later]), anew.refused]),
         false_pairs=np.where(is_touched, anew.false_pairs, before.false_pairs),
-        are_several=np.where(is_touched, anew.are_several, False if before.are_several is None else before.are_several),
+        are_several=np.where(
+            is_touched,
+            anew.are_several,
+            False if before.are_several is None else before.are_several,
+        ),
     )
 
 
@@ -96,7 +106,7 @@ def _survivors(
     model: Model, parts: Sequence[Kept[Pairs]], rule: Rule | None, threshold: float
 ) -> list[Kept[_Survivors]]:
     """For each part, the pairs that could be one person."""
-    count, least = len(model.records), _WORTH_RESOLVING - _bonus(threshold)
+    count, least = len(model.records), constants.WORTH_RESOLVING - _bonus(threshold)
 
     def rows_of(part: Kept[Pairs]) -> Kept[Array]:
         return keep(np.flatnonzero(touched(count, part())).astype(np.int32))

@@ -6,11 +6,10 @@ import numpy as np
 
 from erstwhile.compare import levels
 from erstwhile.default import constants, parameters
-from erstwhile.default.rates import LAGS, SIZES, Rates
+from erstwhile.default.rates import LAGS, Rates
 from erstwhile.kernels import Array, inline, step
 
 _LAG_CLASS = (np.searchsorted(LAGS, np.arange(LAGS[-1] + 1), side="right") - 1).astype(np.uint8)
-_SIZE_CLASS = (np.searchsorted(SIZES, np.arange(SIZES[-1] + 1), side="right") - 1).astype(np.uint8)
 
 HIDDEN = levels.UNKNOWN + 1
 """The level of a field that is left out of a weight, though it is not missing."""
@@ -34,10 +33,9 @@ JUNCTION = np.dtype(
         ("earlier", np.int32),
         ("later", np.int32),  # the same record, for a step between its copies
         ("gap", np.float32),  # in years
-        ("cap", np.float32),  # a factor of the prior, for other records of the two people
+        ("cap", np.float32),  # a factor of the prior, for what else stands between the two
         ("lag", np.uint8),
         ("pairing", np.uint8),
-        ("size", np.uint8),
         ("support", np.uint8),
         ("concurrent", np.uint8),  # how many rows each side has within the other's time
     ],
@@ -73,19 +71,18 @@ def dates_between(earlier: Any, later: Any) -> int:
 
 
 @inline
-def find_junction(scorer: Scorer, a: int, b: int, rows: int, junctions: Array) -> None:
-    """From record `a` to the later `b`, where the larger of their people has so many `rows`."""
+def find_junction(scorer: Scorer, a: int, b: int, junctions: Array) -> None:
+    """From record `a` to the later `b`, or from one of its copies to the next."""
     x, y, junction = scorer.sightings[a], scorer.sightings[b], junctions[0]
     lag, start, end = dates_between(x, y), np.int64(x.last_date), np.int64(y.date)
     if a == b:
-        lag, rows = np.int64(x.rows <= x.last_date - x.date + 1), 1
+        lag = np.int64(x.rows <= x.last_date - x.date + 1)
         start, end = start - 1, start
     gap = scorer.times[end] - scorer.times[start] if lag else 0.0
     junction.earlier, junction.later, junction.cap, junction.support = a, b, 1.0, y.support
     junction.concurrent = 0
     junction.gap = constants.UNKNOWN_GAP if np.isnan(gap) else gap
     junction.lag = _LAG_CLASS[min(lag, len(_LAG_CLASS) - 1)]
-    junction.size = _SIZE_CLASS[min(rows, len(_SIZE_CLASS) - 1)]
     is_repeat = lag == 0 and x.source == y.source
     junction.pairing = np.int64(x.source) if is_repeat else scorer.pairing[x.source, y.source]
 
@@ -97,28 +94,39 @@ def prior_odds(scorer: Scorer, junction: Any) -> float:
     left = scorer.period[x.last_date] * sources + x.source
     link = rates.link[x.source, y.source, junction.lag]
     if junction.earlier == junction.later:
-        many = 1.0 if junction.lag else min(x.rows, constants.MOST_COPIES) / 2  # further copies join a larger person
+        many = (
+            1.0 if junction.lag else min(x.rows, constants.MOST_COPIES) / 2
+        )  # further copies join a larger person
         return float(link * many * rates.arrive[left, x.stratum])
     arrive = rates.arrive[scorer.period[y.date] * sources + y.source, y.stratum]
     stay = 1.0 if junction.pairing < sources else rates.stay[left, x.stratum]
-    return float(link * stay * rates.growth[junction.size] * arrive * junction.cap)
+    return float(link * stay * arrive * junction.cap)
 
 
 @inline
-def field_odds(scorer: Scorer, evidence: Array, junction: Any, f: int) -> tuple[float, float, float]:
+def field_odds(
+    scorer: Scorer, evidence: Array, junction: Any, f: int
+) -> tuple[float, float, float]:
     """The likelihood ratio of a value that was kept, the odds that it was not, and a discount."""
     own, field = evidence[f], scorer.fields[f]
     kept = np.float64(scorer.m[junction.pairing, f, own.state, own.level] * own.rarity)
-    change = scorer.error[junction.pairing, f, own.context] + field.drift[own.context] * junction.gap
+    change = (
+        scorer.error[junction.pairing, f, own.context] + field.drift[own.context] * junction.gap
+    )
     change *= field.support[junction.support]
     if own.attested < 2 or not own.discord:
         return kept, change, 1.0
     # Values that the two sides give again and again differ by no slip of the pen. Nor is it one
     # change, if they are given side by side.
-    rows = own.attested if field.is_fixed else min(own.attested, max(junction.concurrent, 1))
+    is_other = field.is_fixed and own.level not in (
+        levels.NICKNAME,
+        levels.SHORTENED,
+        levels.INITIAL,
+    )
+    rows = own.attested if is_other else min(own.attested, max(junction.concurrent, 1))
     power = -constants.ATTESTED * own.discord / (1 + change) ** 2
     if own.level != levels.EXACT:
-        kept *= (own.attested / rows) ** power
+        kept *= (own.attested / rows) ** (power * constants.RESPELT)
     return kept, change, np.float64(rows) ** power
 
 
@@ -145,7 +153,11 @@ def likelihoods(scorer: Scorer, evidence: Array, junction: Any) -> tuple[float, 
         if level >= levels.UNKNOWN:
             continue
         kept, change, discount = field_odds(scorer, evidence, junction, f)
-        same, total, copied = same * (kept + change) * discount, total * (1 + change), copied * evidence[f].rarity
+        same, total, copied = (
+            same * (kept + change) * discount,
+            total * (1 + change),
+            copied * evidence[f].rarity,
+        )
         shared = scorer.fields[f].shared[evidence[f].state]
         if f != scorer.given:
             relative *= shared * kept + 1 - shared
@@ -158,7 +170,9 @@ def likelihoods(scorer: Scorer, evidence: Array, junction: Any) -> tuple[float, 
     prior, rates = prior_odds(scorer, junction), scorer.rates
     source = scorer.sightings[junction.earlier].source
     if junction.earlier == junction.later:
-        copied *= prior * rates.copy[source, junction.lag] / rates.link[source, source, junction.lag]
+        copied *= (
+            prior * rates.copy[source, junction.lag] / rates.link[source, source, junction.lag]
+        )
     else:
         copied = 0.0
     is_repeat = np.int64(junction.pairing < len(scorer.pairing))
@@ -173,7 +187,7 @@ def raw_weight(same: float, copied: float, relative: float) -> float:
 @inline
 def calibrated(scorer: Scorer, junction: Any, weight: float) -> float:
     slope, shift = scorer.calibration[junction.pairing, 0], scorer.calibration[junction.pairing, 1]
-    return float(min(weight, slope * weight - shift))
+    return float(weight - max((1 - slope) * min(weight, constants.CHECKED_UP_TO) + shift, 0))
 
 
 @inline

@@ -27,7 +27,6 @@ from erstwhile.linkage.constraints import Constraints
 from erstwhile.linkage.pairs import Pairs
 from erstwhile.records.coded import number
 
-_LEAST_TO_MERGE = -3.0
 _LEAST_GAIN = 1e-3
 _MOST_ROUNDS = 6
 
@@ -43,7 +42,9 @@ class Division(NamedTuple):
     """For each pair of two people, the summed odds of the changes that would join it."""
 
 
-def merged_people(data: Comparable, scorer: Scorer, weighed: Weighed, constraints: Constraints) -> Array:
+def merged_people(
+    data: Comparable, scorer: Scorer, weighed: Weighed, constraints: Constraints
+) -> Array:
     """The first record of each one's person, after merging alone."""
     return first_records(_merged(data, scorer, weighed, constraints, 0.0).members)
 
@@ -79,7 +80,7 @@ def _merged(
     data: Comparable, scorer: Scorer, weighed: Weighed, constraints: Constraints, bonus: float
 ) -> Search:
     search = start_search(data, scorer, constraints, bonus)
-    merge(search, weighed.where(np.flatnonzero(weighed.weight + bonus > _LEAST_TO_MERGE)))
+    merge(search, weighed.where(np.flatnonzero(weighed.weight + bonus > constants.WORTH_MERGING)))
     return search
 
 
@@ -124,7 +125,10 @@ def _make(search: Search, changes: Array) -> Array:
             is_made[i] = True
     _move(members, changes[is_made & ~is_merge])
     merges = changes[is_made & is_merge]
-    merge(search, Weighed(Pairs(merges["target"].copy(), merges["moved"].copy()), merges["gain"].copy()))
+    merge(
+        search,
+        Weighed(Pairs(merges["target"].copy(), merges["moved"].copy()), merges["gain"].copy()),
+    )
     is_changed = np.zeros(len(members), bool)
     is_changed[list(merged | moved)] = True
     return is_changed[before]
@@ -139,7 +143,9 @@ def _move(members: Array, changes: Array) -> None:
     records = np.flatnonzero(which[person] >= 0).astype(np.int32)
     own, part = changes[which[person[records]]], members["part"][records]
     is_behind = person[records] == person[own["moved"]]
-    is_behind &= np.where(own["unit"] == PART, part != members["part"][own["moved"]], records != own["moved"])
+    is_behind &= np.where(
+        own["unit"] == PART, part != members["part"][own["moved"]], records != own["moved"]
+    )
     place = np.where(records == own["displaced"], 2 * ~own["is_swap"], ~is_behind)
     people = 3 * which[person[records]].astype(np.int64) + place
     known = np.ones(len(records), bool)
@@ -147,6 +153,8 @@ def _move(members: Array, changes: Array) -> None:
         numbers, firsts = number(keys, known)
         members[name][records] = records[firsts][numbers]
     order = records[stable_order(numbers)]
-    members["next"][order] = np.where(person[order] == np.roll(person[order], -1), np.roll(order, -1), NOBODY)
+    members["next"][order] = np.where(
+        person[order] == np.roll(person[order], -1), np.roll(order, -1), NOBODY
+    )
     members["next"][order[-1:]] = NOBODY
     members["size"][records[firsts]] = np.bincount(numbers)

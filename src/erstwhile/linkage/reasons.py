@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from erstwhile.kernels import Array
-from erstwhile.linkage.pairs import Pairs
 
 
 class Reasons(NamedTuple):
@@ -17,5 +16,3 @@ class Reasons(NamedTuple):
     """What the weights of a pair must add up to."""
     sizes: Array | None = None
     """For a method that weighs whole people: how many rows stood with each of the two records."""
-    nearest: Pairs | None = None
-    """For such a method: the records of the two sides whose dates and sources set the prior."""

@@ -22,7 +22,9 @@ class Errors(NamedTuple):
     links: int
     wrong_links: float
     false_share: float | None
-    """The expected share of linked pairs that are not one person, if there are enough links."""
+    """The expected share of linked pairs that are not one person, if that can be told."""
+    doubt: str = ""
+    """Why it cannot."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Linkage:
     """Each record's part in the expected number of false pairs, if the method can tell."""
     are_several: Array | None = None
     """Marks the records whose copies are different people. Their `score` is that of being one."""
+    is_checked: bool = True
+    """Whether `false_pairs` rests on more than the method's own beliefs."""
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -60,5 +64,11 @@ class Linkage:
         sizes, false_pairs = (np.bincount(self.person, own) for own in (rows, self.false_pairs))
         links, false_pairs = sizes[sizes > 1] - 1, false_pairs[sizes > 1]
         share = min(float(false_pairs.sum() / max(links @ (links + 1) / 2, 1)), 1.0)
-        is_told = links.sum() >= _FEWEST_LINKS
-        return Errors(int(links.sum()), float((false_pairs / links).sum()), share if is_told else None)
+        made = Errors(int(links.sum()), float((false_pairs / links).sum()), None)
+        if made.links < _FEWEST_LINKS:
+            return made._replace(doubt="too few links to learn from")
+        if not self.is_checked:
+            return made._replace(
+                doubt=f"no field can check the others. It may be anything from {share:.0%} up"
+            )
+        return made._replace(false_share=share)

@@ -121,6 +121,7 @@ _PARSERS: dict[Role, tuple[Callable[[pl.Series], dict[str, pl.Series]], Kind | N
     **dict.fromkeys((Role.FATHER, Role.MOTHER), (_whole(clean), Kind.PARENT)),
     **dict.fromkeys((Role.SPOUSE, Role.CHILD), (_whole(clean), Kind.RELATIVE)),
     Role.SERIAL: (_whole(clean), Kind.IDENTIFIER),
+    Role.KEY: (_whole(lambda values: values.str.strip_chars().replace("", None)), Kind.KEY),
     Role.HOUSEHOLD: (_whole(clean), Kind.OTHER),
     Role.RELATION: (_whole(clean), Kind.OTHER),
     Role.LIST: (_whole(clean_list), Kind.OTHER),

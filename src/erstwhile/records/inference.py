@@ -221,7 +221,10 @@ def _is_unrelated(frame: pl.DataFrame, names: list[str], column: str) -> bool:
     number = as_text(frame[column]).cast(pl.Float64, strict=False)
     rows = pl.DataFrame({"name": frame[names].hash_rows(), "number": number}).drop_nulls()
     pairs = rows.group_by("name").agg(pl.len(), pl.col("number").var()).filter(len=2)["number"]
-    return len(pairs) >= _FEWEST_NAMESAKES and abs(1 - pairs.to_numpy().mean() / rows["number"].to_numpy().var()) < 0.1
+    return (
+        len(pairs) >= _FEWEST_NAMESAKES
+        and abs(1 - pairs.to_numpy().mean() / rows["number"].to_numpy().var()) < 0.1
+    )
 
 
 def _name_role(column: str, text: pl.Series, taken: set[Role]) -> Role | None:

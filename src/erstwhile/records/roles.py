@@ -48,6 +48,7 @@ class Role(StrEnum):
     HOUSEHOLD = "household"
     RELATION = "relation"
     SERIAL = "serial"
+    KEY = "key"
     IDENTIFIER = "identifier"
     LIST = "list"
     EVIDENCE = "evidence"

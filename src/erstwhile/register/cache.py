@@ -36,7 +36,9 @@ class Saved(NamedTuple):
     """How many links, decisions and fields there were when the fields were learned."""
 
 
-def save_cleaned(db: Database, file: int, cleaned: Cleaned, numbers: Array, hashes: RowHashes) -> None:
+def save_cleaned(
+    db: Database, file: int, cleaned: Cleaned, numbers: Array, hashes: RowHashes
+) -> None:
     arrays = {"numbers": numbers, "time": cleaned.time, "born": cleaned.born}
     arrays |= {"source": cleaned.source.index, **hashes._asdict()}
     for i, column in enumerate(cleaned.columns):
@@ -74,7 +76,9 @@ def save_learned(db: Database, saved: Saved) -> None:
 def load_learned(db: Database) -> Saved | None:
     if (arrays := _load(db, _LEARNED)) is None:
         return None
-    stored = zip(from_document(json.loads(arrays["model"].tobytes())), arrays["is_frozen"], strict=True)
+    stored = zip(
+        from_document(json.loads(arrays["model"].tobytes())), arrays["is_frozen"], strict=True
+    )
     parts: dict[str, Any] = arrays | {
         "fields": [replace(field, is_frozen=bool(is_frozen)) for field, is_frozen in stored],
         "rates": Rates(*(arrays[name] for name in Rates._fields)),

@@ -14,10 +14,10 @@ from erstwhile.dataset.copies import first_copies
 from erstwhile.dataset.unfold import Unfolded
 from erstwhile.default import Model, Previous, Standing, fit, rebuild, resolve
 from erstwhile.default.reasons import give_reasons
-from erstwhile.default.resolving import threshold_for
+from erstwhile.default.resolving import is_checked, threshold_for
 from erstwhile.errors import ErstwhileError
 from erstwhile.kernels import Array
-from erstwhile.linkage.constraints import Constraints, constrain
+from erstwhile.linkage.constraints import Constraints
 from erstwhile.linkage.pairs import Pairs, distinct_pairs, touched
 from erstwhile.linkage.reasons import Reasons
 from erstwhile.linkage.result import Linkage
@@ -28,7 +28,7 @@ from erstwhile.register.identities import Change
 from erstwhile.register.index import Index, build_index, reading_of
 from erstwhile.register.people import People
 from erstwhile.register.store import Database, Store, one
-from erstwhile.run.dispatch import Job, Outcome, exclusive_spans
+from erstwhile.run.dispatch import Job, Outcome
 from erstwhile.run.progress import SILENT, Reporter
 from erstwhile.run.result import Result
 from erstwhile.write.summary import describe_flags
@@ -76,8 +76,8 @@ class State:
         """Among the index's records, or among those of a `dataset` of the same rows."""
         dataset, (pairs, is_same) = dataset or self.index.dataset, self._decided()
         pairs = dataset.of_row[self.index.records.rows[pairs]]
-        exclusive = exclusive_spans(dataset, self.index.settings.get("one_per_source"))
-        return constrain(len(dataset), pairs[is_same], pairs[~is_same], exclusive, dataset.flags)
+        once = bool(self.index.settings.get("one_per_source"))
+        return dataset.constraints(pairs[is_same], pairs[~is_same], once)
 
     @cached_property
     def _folded(self) -> tuple[Dataset, Unfolded]:
@@ -87,7 +87,10 @@ class State:
         if index.hashes is None or (once and len(index.records.source_names) > 1):
             return by_row, Unfolded.of(by_row)
         hashes = mix(index.hashes.hashes, index.records.source[by_row.of_row])
-        pinned, rows = index.records.rows[self._decided()[0].ravel()], index.hashes._replace(hashes=hashes)
+        pinned, rows = (
+            index.records.rows[self._decided()[0].ravel()],
+            index.hashes._replace(hashes=hashes),
+        )
         first = first_copies(rows, by_row.date_of_row, by_row.times, pinned, once)
         return Unfolded.folding(by_row, first)
 
@@ -121,7 +124,11 @@ class State:
     def result(self, path: Path) -> Result:
         index, model = self.index, self.model
         reasons = partial(give_reasons, model, self.folded_people, self.threshold)
-        linkage = replace(self.linkage, reasons=self.folding.reasons(reasons))
+        linkage = replace(
+            self.linkage,
+            reasons=self.folding.reasons(reasons),
+            is_checked=is_checked(model, index.dataset),
+        )
         job = Job(index.text(self.db), index.dataset, self.constraints(), reading_of(index.files))
         notes = [*describe_flags(index.flags, linkage)]
         outcome = Outcome(linkage, model.learned.fields, notes, self.members["person_id"])
@@ -173,7 +180,9 @@ class State:
             self._forget("_folded", "model")  # a row that is decided on parts from its copies
         (dataset, folding), linkage = self._folded, self.linkage
         pairs = Pairs(*ends.T).among(folding.origin).in_order()
-        model = replace(self.model, candidates=[Held(distinct_pairs(*pairs.where(pairs.earlier < pairs.later)))])
+        model = replace(
+            self.model, candidates=[Held(distinct_pairs(*pairs.where(pairs.earlier < pairs.later)))]
+        )
         previous = self._previous(touched(len(linkage.person), Pairs(*ends.T)))
         linkage = resolve(model, dataset, self.constraints(dataset), previous, self.threshold)
         self.save_model()

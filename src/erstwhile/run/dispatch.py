@@ -17,8 +17,7 @@ from erstwhile.dataset.copies import hash_rows
 from erstwhile.default import Parameters, fit, resolve, train
 from erstwhile.default.storage import load_model
 from erstwhile.errors import ErstwhileError
-from erstwhile.kernels import Array
-from erstwhile.linkage.constraints import NO_ROWS, Constraints, constrain
+from erstwhile.linkage.constraints import NO_ROWS, Constraints
 from erstwhile.linkage.decisions import Decisions, decided_pairs
 from erstwhile.linkage.flags import RedFlags
 from erstwhile.linkage.result import Linkage
@@ -187,22 +186,13 @@ def _taught(training: Aligned, settings: Settings) -> tuple[Records, str]:
 def constraints_of(
     aligned: Aligned, dataset: Dataset, decisions: Sequence[Decisions], settings: Settings
 ) -> Constraints:
-    exclusive = exclusive_spans(dataset, settings.get("one_per_source"))
-    if len(exclusive) and not exclusive.any():
+    decided = decided_pairs(decisions, aligned, dataset.of_row) if decisions else (NO_ROWS, NO_ROWS)
+    constraints = dataset.constraints(*decided, bool(settings.get("one_per_source")))
+    if len(constraints.exclusive) and not constraints.exclusive.any():
         raise ErstwhileError(
             "--one-per-source needs two or more sources or dates, and the input has one."
         )
-    decided = decided_pairs(decisions, aligned, dataset.of_row) if decisions else (NO_ROWS, NO_ROWS)
-    return constrain(len(dataset), *decided, exclusive, dataset.flags)
-
-
-def exclusive_spans(dataset: Dataset, one_per_source: bool | None) -> Array:
-    """Each record's source or, if there is only one, its first and last date."""
-    if not one_per_source:
-        return NO_ROWS
-    if len(dataset.records.source_names) > 1:
-        return np.stack([dataset.records.source] * 2, axis=1)
-    return np.stack([dataset.first_date, dataset.last_date], axis=1)
+    return constraints
 
 
 _UNPUBLISHED = ("odds", "decisions", "one_per_source", "model", "save_model")

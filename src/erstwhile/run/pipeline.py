@@ -145,7 +145,9 @@ def run(
             return Result(job, outcome, inputs.paths, workspace)
 
 
-def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Workspace) -> Distinct | None:
+def _planned(
+    aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Workspace
+) -> Distinct | None:
     """The rows that need linking, with the `workspace` made ready for them."""
     settings = workspace.settings
     can_divide = settings.get("method", "default") == "default" and not aligned.are_personas
@@ -156,5 +158,7 @@ def _planned(aligned: Aligned, inputs: Inputs, outputs: Outputs, workspace: Work
         )
     distinct = distinct_rows(aligned, settings, inputs.decisions)
     needs_text = not can_divide or any(outputs._replace(out=None, model=None))
-    workspace.plan(replace(aligned, is_kept=distinct and distinct.is_kept()), can_divide, needs_text)
+    workspace.plan(
+        replace(aligned, is_kept=distinct and distinct.is_kept()), can_divide, needs_text
+    )
     return distinct

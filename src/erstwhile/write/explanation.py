@@ -57,7 +57,11 @@ def explain_pair(
 
     def name(record: int) -> str:
         is_asked = ends == record
-        return str(ids[is_asked.argmax()] if is_asked.any() else aligned.record_ids[int(dataset.records.rows[record])])
+        return str(
+            ids[is_asked.argmax()]
+            if is_asked.any()
+            else aligned.record_ids[int(dataset.records.rows[record])]
+        )
 
     return "\n".join([*lines, *_Case(dataset, linkage, constraints, pair, name).verdict(reasons)])
 
@@ -92,7 +96,9 @@ class _Case:
             return f"a decision joins {self.name(together[bound])} and {self.name(bound)}"
         others = [self.name(own) for own in members if own not in (a, b)]
         if others:
-            return f"they are joined through {', '.join(others[:3])}" + " and others" * (len(others) > 3)
+            return f"they are joined through {', '.join(others[:3])}" + " and others" * (
+                len(others) > 3
+            )
         return "a threshold under one half lets them join"
 
     def _why_apart(self) -> str:
@@ -125,7 +131,9 @@ class _Case:
             own, rival = (pairs.earlier[i], pairs.later[i])[:: 1 if first[i] else -1]
             return f"{self.name(rival)} is a rival for {self.name(own)}, with a score of {score[i]:.2f}"
         if is_between.any():
-            return f"with all other ways to divide them, their score is {score[is_between].max():.2f}"
+            return (
+                f"with all other ways to divide them, their score is {score[is_between].max():.2f}"
+            )
         return "they share too little for the search to have compared them"
 
     def _members(self, record: int) -> Array:

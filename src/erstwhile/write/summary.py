@@ -72,7 +72,7 @@ def describe_confidence(roles: Mapping[str, Role], errors: Errors) -> Iterator[s
         yield f"Used as strong but fallible evidence: {', '.join(identifiers)}."
     if errors.false_share is None:
         yield f"Links made: {errors.links:,}."
-        yield "The share of false links cannot be estimated: too few links to learn from."
+        yield f"The share of false links cannot be estimated: {errors.doubt}."
     else:
         yield f"Links made: {errors.links:,}, of which about {errors.wrong_links:,.0f} may be wrong."
         yield f"Estimated share of false links: {errors.false_share:.2%}."

@@ -94,7 +94,9 @@ def _sample_people(sizes: Array) -> Array:
     return people[_evenly(len(people), _SAMPLE_PEOPLE)]
 
 
-def _curves(records: Records, model: learned.Parameters, support: Array) -> Iterator[tuple[str, str]]:
+def _curves(
+    records: Records, model: learned.Parameters, support: Array
+) -> Iterator[tuple[str, str]]:
     """A field's name, and its chance of change by sex and by age while its parent stays."""
     times = records.time[~np.isnan(records.time)]
     if not len(times) or np.ptp(times) == 0:
