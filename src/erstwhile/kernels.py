@@ -25,6 +25,9 @@ Outcome = TypeVar("Outcome")
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
+int32, int64 = (cast(Callable[[Any], int], kind) for kind in (np.int32, np.int64))
+"""Casts for kernels, where each other type of an argument is compiled again."""
+
 _FEW = 10_000
 
 # Kernels never allocate: callers pass the buffers. That lets Numba drop reference counting,

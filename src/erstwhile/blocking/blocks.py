@@ -32,7 +32,7 @@ values are."""
 _ENTRIES_A_TASK = 20_000
 _NEIGHBOURS = 2
 _MOST_TWINS = 6
-"""A record meets so many later ones that have all of its keys, which are enough to join them all."""
+"""A record meets so many later ones that have all its keys, which is enough to join them all."""
 _SPLITTING = 2
 """Putting an entry into a block costs about as much as meeting so many pairs."""
 _NO_EFFORT = np.zeros(1 << MOST_KEYS, np.int64)

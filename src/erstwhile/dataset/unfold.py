@@ -68,7 +68,7 @@ class Unfolded:
         return replace(by_row, records=records, of_row=of_row), cls(by_row, origin, first)
 
     def unfold(self, linkage: Linkage) -> Linkage:
-        """Copies go with their record, but for those that the linkage holds to be several people."""
+        """Copies go with their record, but for those that are held to be several people."""
         origin, first = self.origin, self.first
         if len(origin) == len(first):
             return replace(linkage, are_several=None)

@@ -1,6 +1,7 @@
 """The small changes that could be made to a division into people, and what each would gain."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from erstwhile.default.merging import (
 from erstwhile.default.profile import clear
 from erstwhile.default.scorer import dates_between
 from erstwhile.default.weighing import Weighed
-from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order
+from erstwhile.kernels import Array, in_threads, inline, int32, int64, kernel, stable_order
 from erstwhile.records.encode import mix_one
 
 RECORD, PART, PERSON = range(3)
@@ -54,7 +55,7 @@ class Found(NamedTuple):
 
 def _whole_groups(keys: Array) -> list[slice]:
     cuts = [*np.unique(np.searchsorted(keys, keys[::_TASK])), len(keys)]
-    return [slice(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False)]
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
 
 
 def measure_holds(search: Search, records: Array, is_bound: Array, found: Found) -> None:
@@ -91,7 +92,7 @@ def _measure_holds(search: Search, records: Array, hold: Array, work: Scratch) -
             count(search, rest, record, 1)
         for record in own:
             if members[record].part == record:
-                _measure_part(search, own, np.int32(record), hold, work)
+                _measure_part(search, own, int32(record), hold, work)
         start += len(own)
 
 
@@ -157,7 +158,7 @@ class _Task(NamedTuple):
 @kernel
 def _find_changes(search: Search, task: _Task, work: Scratch) -> int:
     members, ends = search.members, task.ends
-    start, made, described = 0, 0, np.int32(NOBODY)
+    start, made, described = 0, 0, int32(NOBODY)
     while start < len(ends):
         a, b, stop, first = ends[start, 0], ends[start, 1], start + 1, made
         large, small = members[a].person, members[b].person
@@ -166,7 +167,7 @@ def _find_changes(search: Search, task: _Task, work: Scratch) -> int:
             members[ends[stop, 1]].person,
         ) == (large, small):
             stop += 1
-        gain = np.float64(task.weight[start])
+        gain = task.weight[start] + 0.0
         if members[large].size > 1:
             if described != large:
                 describe(search, large, NOBODY, work.profiles[0])
@@ -262,7 +263,7 @@ def _try_moves(search: Search, task: _Task, i: int, side: int, made: int, work: 
 @inline
 def _may_move(search: Search, record: int, target: int, displaced: int) -> bool:
     return record_may_join(
-        search.constraints, search.members, np.int64(record), np.int64(target), np.int64(displaced)
+        search.constraints, search.members, int64(record), int64(target), int64(displaced)
     )
 
 
@@ -275,7 +276,7 @@ def _without(search: Search, profile: Array, record: int, rest: Array) -> None:
 
 @inline
 def _rival(search: Search, record: int, other: int) -> int:
-    """The record of `other`'s person whose place `record` could take: of its date, or the only one."""
+    """The record of `other`'s person that `record` could replace: of its date, or the only one."""
     members, seen = search.members, search.scorer.sightings
     person = members[other].person
     rival, size = (
@@ -287,18 +288,18 @@ def _rival(search: Search, record: int, other: int) -> int:
         if rival != other and (size == 2 or (x.source == y.source and not dates_between(x, y))):
             break
         rival = members[rival].next
-    return np.int32(rival)
+    return int32(rival)
 
 
 @inline
-def lands(members: Array, change: Array, record: int) -> int:
+def lands(members: Array, change: Any, record: int) -> int:
     """Where a change leaves a record of its two people: 0 behind, 1 in the target, 2 alone."""
     moved = members[change.moved]
     if record == change.displaced:
         return 0 if change.is_swap else 2
     if members[record].person != moved.person or record == change.moved:
         return 1
-    return np.int64(
+    return int64(
         change.unit == PERSON or (change.unit == PART and members[record].part == moved.part)
     )
 

@@ -32,6 +32,8 @@ LEAST_POPULATION = 1_500
 REPEATS = 0.01
 """Until the table shows otherwise, one source and date repeats a person this much less often than
 another date does."""
+SELDOM = 0.3
+"""With far fewer repeats than this for each other link, repeats are held to be near copies."""
 UNKNOWN_GAP = 2.0
 """The years between two records, if one has no date."""
 

@@ -10,7 +10,7 @@ from erstwhile.default import constants, parameters
 from erstwhile.default.housemates import housemate_odds
 from erstwhile.default.profile import WIDTH, place_of, profiles
 from erstwhile.default.scorer import JUNCTION, Scorer, dates_between, find_junction, prior_odds
-from erstwhile.kernels import Array, inline, step
+from erstwhile.kernels import Array, inline, int32, int64, step
 
 _STATES = len(parameters.STATES)
 
@@ -93,18 +93,18 @@ def observe(
 
 @inline
 def _rows_within(seen: Any, first: int, last: int) -> float:
-    dates = np.int64(min(seen.last_date, last)) - np.int64(max(seen.date, first)) + 1
-    return float(seen.rows * max(dates, 0) / (np.int64(seen.last_date) - np.int64(seen.date) + 1))
+    dates = int64(min(seen.last_date, last)) - int64(max(seen.date, first)) + 1
+    return float(seen.rows * max(dates, 0) / (int64(seen.last_date) - int64(seen.date) + 1))
 
 
 @step
 def _rows_during(scorer: Scorer, ours: Any, theirs: Any) -> float:
     """About how many of our rows lie between their first and their last date."""
-    first, last, within, listed = np.int64(1 << 20), np.int64(0), 0.0, 0
+    first, last, within, listed = int64(1 << 20), int64(0), 0.0, 0
     for i in range(theirs.size):
         if theirs.rows[i] > 0:
             seen = scorer.sightings[theirs.record[i]]
-            first, last = min(first, np.int64(seen.date)), max(last, np.int64(seen.last_date))
+            first, last = min(first, int64(seen.date)), max(last, int64(seen.last_date))
     for i in range(ours.size):
         if ours.rows[i] > 0:
             within += _rows_within(scorer.sightings[ours.record[i]], first, last)
@@ -147,11 +147,11 @@ def _nearest(
 ) -> tuple[int, int]:
     """The two records that are nearest in time. Their prior is capped by that of one source's."""
     ours, theirs, seen = one[len(one) - 1], other[len(other) - 1], scorer.sightings
-    least, least_alike, alike_a, alike_b = _distance(scorer, a, b), np.int64(1 << 60), a, b
+    least, least_alike, alike_a, alike_b = _distance(scorer, a, b), int64(1 << 60), a, b
     for i in range(ours.size):
         for j in range(theirs.size if ours.rows[i] > 0 else 0):
             x, y = ours.record[i], theirs.record[j]
-            distance = _distance(scorer, x, y) if theirs.rows[j] > 0 else np.int64(1 << 60)
+            distance = _distance(scorer, x, y) if theirs.rows[j] > 0 else int64(1 << 60)
             if distance < least:
                 least, a, b = distance, x, y
             if distance < least_alike and seen[x].source == seen[y].source:
@@ -170,7 +170,7 @@ def _nearest(
 def _distance(scorer: Scorer, a: int, b: int) -> int:
     """By lag, then with one source before two, and then the earliest first."""
     x, y = scorer.sightings[min(a, b)], scorer.sightings[max(a, b)]
-    return (2 * dates_between(x, y) + np.int64(x.source != y.source)) << 16 | np.int64(y.date)
+    return (2 * dates_between(x, y) + int64(x.source != y.source)) << 16 | int64(y.date)
 
 
 @inline
@@ -209,7 +209,7 @@ def _observe_field(
                     work.found[f].level = levels.BOTH_INITIALS if is_initial else levels.EXACT
                     work.found[f].chance = data.cells[y, f].share
                 else:
-                    compare_one(data, np.int32(x), np.int32(y), f, work.found, work.masks)
+                    compare_one(data, int32(x), int32(y), f, work.found, work.masks)
                 if f == scorer.housemates:
                     _compare_housemates(data, scorer, min(x, y), max(x, y), work)
                 level = work.found[f].level
@@ -291,6 +291,12 @@ def _relate_fields(data: Comparable, scorer: Scorer, work: Scratch) -> None:
         own, field, cell = evidence[f], scorer.fields[f], data.cells[work.source[f], f]
         is_local = (field.parent != f) & (evidence[field.parent].level == levels.EXACT)
         own.rarity *= cell.share / cell.local_share if is_local else np.float32(1)
+        outer = int64(f)
+        while own.rarity > 1 and not is_local and scorer.fields[outer].is_place:
+            outer = int64(scorer.fields[outer].follows)
+            if evidence[outer].level == levels.EXACT:  # which has been counted
+                own.rarity = max(own.rarity * data.cells[work.source[outer], outer].share, 1)
+                break
         own.state = field.states[evidence[field.follows].level]
         if own.state == parameters.PARENT_SAME and work.overlap[field.follows] < 1:
             # Who goes back to an old town goes back to its postcode too.

@@ -17,7 +17,7 @@ from erstwhile.default.scorer import (
     likelihoods,
     raw_weight,
 )
-from erstwhile.kernels import Array, in_threads, kernel, spans, stable_order
+from erstwhile.kernels import Array, in_threads, int32, kernel, spans, stable_order
 from erstwhile.linkage.components import successive
 from erstwhile.linkage.pairs import Pairs, distinct_pairs
 
@@ -61,7 +61,7 @@ class Counts(NamedTuple):
 
 
 def find_steps(data: Comparable, scorer: Scorer, pairs: Pairs, people: Array) -> Steps:
-    """The steps that the `pairs` and the links of the `people` suggest, and those between copies."""
+    """The steps that the `pairs` and the links of the `people` suggest, and those of copies."""
     seen, order = scorer.sightings, stable_order(people)
     following, links = np.full(len(people), -1, np.int32), Pairs(*successive(people))
     following[links.earlier] = links.later
@@ -92,7 +92,7 @@ def _observe_steps(
     data: Comparable, scorer: Scorer, steps: Steps, people: Array, following: Array, work: Scratch
 ) -> None:
     """The steps come in order of person and then of `last`, so each profile is built once."""
-    history, alone, reached = work.profiles[0], work.profiles[1], np.int32(-1)
+    history, alone, reached = work.profiles[0], work.profiles[1], int32(-1)
     for i in range(len(steps.last)):
         last, record = steps.last[i], steps.record[i]
         if people[last] == last or last == record:
@@ -101,12 +101,12 @@ def _observe_steps(
             if reached < 0 or people[reached] != people[last]:
                 clear(history)
                 reached = people[last]
-                add(data, scorer.year, history, reached, np.int32(scorer.sightings[reached].rows))
+                add(data, scorer.year, history, reached, int32(scorer.sightings[reached].rows))
             while reached != last:
                 reached = following[reached]
-                add(data, scorer.year, history, reached, np.int32(scorer.sightings[reached].rows))
+                add(data, scorer.year, history, reached, int32(scorer.sightings[reached].rows))
             clear(alone)
-            add(data, scorer.year, alone, record, np.int32(scorer.sightings[record].rows))
+            add(data, scorer.year, alone, record, int32(scorer.sightings[record].rows))
             observe(data, scorer, history, alone, last, record, work)
         steps.junction[i] = work.junction[0]
         for f in range(len(work.evidence)):
@@ -114,7 +114,7 @@ def _observe_steps(
 
 
 def weigh_steps(scorer: Scorer, steps: Steps) -> Array:
-    """Rows of the log odds, the same uncalibrated, a whole copy's part in them, and relatives' odds."""
+    """Rows of the weight, the same unchecked, a whole copy's part in it, and relatives' odds."""
     odds = np.empty((len(steps.last), 4))
     in_threads(
         lambda part: _weigh_steps(scorer, steps.where(part), odds[part]),

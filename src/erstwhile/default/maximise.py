@@ -9,7 +9,7 @@ from erstwhile.default import constants
 from erstwhile.default.calendar import Calendar
 from erstwhile.default.expect import Counts
 from erstwhile.default.model import Learned
-from erstwhile.default.parameters import PAIRINGS, FieldParameters, Parameters
+from erstwhile.default.parameters import PAIRINGS, REPEAT, FieldParameters, Parameters
 from erstwhile.default.rates import beyond_first
 from erstwhile.kernels import Array
 from erstwhile.linkage.components import previous_records
@@ -30,14 +30,16 @@ def fit_fields(
         if field.is_frozen:
             fields.append(field)
             continue
-        worth, most = constants.PRIOR_LINKS + prior.links, constants.PRIORS[field.kind].most_error
+        worth = constants.PRIOR_LINKS + prior.links
         changes = _as_cases(counts.error[:, f], error[:, f])
-        pooled = _odds(np.tensordot(of_kind, changes, 1), prior.error, worth).clip(max=most)
+        by_kind = np.tensordot(of_kind, changes, 1)
+        most = _most_error(field, pooled := _odds(by_kind, prior.error, worth), by_kind)
+        pooled = np.minimum(pooled, most)
         # Each pair of sources has its own noise, shrunk towards that of its kind of pairing.
         shared = of_kind.sum(axis=1)[kinds] > 1
         error[:, f] = np.where(
             shared[:, None], _odds(changes, pooled[kinds], worth), pooled[kinds]
-        ).clip(max=most)
+        ).clip(max=most[kinds])
         seen = beyond_first(counts.levels[:, f, :, : levels.DIFFERENT])
         by_kind = np.tensordot(of_kind, seen, 1)
         overall = _shares(by_kind.sum(axis=1, keepdims=True), prior.m, worth)
@@ -60,6 +62,19 @@ def fit_fields(
             )
         )
     return learned._replace(fields=fields, error=error, m=m)
+
+
+def _most_error(field: FieldParameters, error: Array, cases: Array) -> Array:
+    """By kind of pairing and context. Where repeats are seldom, only near copies are repeats."""
+    most, links = (
+        np.full(error.shape, constants.PRIORS[field.kind].most_error),
+        cases.sum(axis=(1, 2)),
+    )
+    others = links[REPEAT + 1 :] + 1e-9
+    usual = np.average(error[REPEAT + 1 :], axis=0, weights=others)
+    leeway = 1 + (links[REPEAT] / others.sum() / constants.SELDOM) ** 2
+    most[REPEAT] = np.minimum(most[REPEAT], usual * leeway)
+    return most
 
 
 def _as_cases(sides: Array, odds: Array) -> Array:

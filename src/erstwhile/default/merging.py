@@ -11,7 +11,7 @@ from erstwhile.default.evidence import Scratch, observe, scratch
 from erstwhile.default.profile import WIDTH, add, clear, profiles
 from erstwhile.default.scorer import Scorer, weigh
 from erstwhile.default.weighing import Weighed
-from erstwhile.kernels import Array, in_threads, inline, kernel, stable_order, step
+from erstwhile.kernels import Array, in_threads, inline, int32, int64, kernel, stable_order, step
 from erstwhile.linkage.components import components
 from erstwhile.linkage.constraints import Constraints
 from erstwhile.linkage.pairs import Pairs
@@ -73,7 +73,7 @@ def merge(search: Search, likely: Weighed) -> None:
     order = order[stable_order(group[order])]
     likely, group = likely.where(order), group[order]
     members["profile"] = NOBODY
-    met = sum(members["size"][ends[order]] for ends in people)
+    met = np.add(*(members["size"][ends[order]] for ends in people))
 
     def run(span: tuple[int, int]) -> None:
         own, fields = likely.where(slice(*span)), len(search.scorer.fields)
@@ -89,7 +89,7 @@ def _merge(search: Search, pairs: Pairs, weights: Array, kept: Array, work: Scra
     """The first two of the `kept` profiles are for small people, and are made anew each time."""
     members, used = search.members, 2
     for i in range(len(weights)):
-        a, b, weight = pairs.earlier[i], pairs.later[i], np.float64(weights[i])
+        a, b, weight = pairs.earlier[i], pairs.later[i], weights[i] + 0.0
         if members[members[a].person].size < members[members[b].person].size:
             a, b = b, a
         large, small = members[a].person, members[b].person
@@ -129,8 +129,8 @@ def part_of(members: Array, record: int) -> int:
 
 @inline
 def count(search: Search, profile: Array, record: int, sign: int) -> None:
-    rows = np.int32(sign * search.scorer.sightings[record].rows)
-    add(search.data, search.scorer.year, profile, np.int32(record), rows)
+    rows = int32(sign * search.scorer.sightings[record].rows)
+    add(search.data, search.scorer.year, profile, int32(record), rows)
 
 
 @inline
@@ -148,7 +148,7 @@ def describe(search: Search, person: int, part: int, profile: Array) -> None:
 def weigh_profiles(
     search: Search, one: Array, other: Array, a: int, b: int, work: Scratch
 ) -> float:
-    observe(search.data, search.scorer, one, other, np.int32(a), np.int32(b), work)
+    observe(search.data, search.scorer, one, other, int32(a), int32(b), work)
     return weigh(search.scorer, work.evidence, work.junction[0])
 
 
@@ -163,9 +163,9 @@ def may_join(search: Search, source: int, part: int, target: int, displaced: int
         if is_moved and not record_may_join(
             search.constraints,
             search.members,
-            np.int64(record),
-            np.int64(target),
-            np.int64(displaced),
+            int64(record),
+            int64(target),
+            int64(displaced),
         ):
             return False
         record = search.members[record].next

@@ -22,6 +22,7 @@ from erstwhile.parts import Kept, Selection, discard_selected, keep, select, sha
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import Kind
 
+_PLACES = (Kind.REGION, Kind.POSTCODE, Kind.STREET)
 _ROLES = (Kind.GIVEN, Kind.YEAR, Kind.SUFFIX, Kind.SEX, Kind.HOUSEMATES)
 
 
@@ -130,6 +131,7 @@ def _laid_out(learned: Learned) -> Array:
         if field.follows:
             row["states"][: levels.UNKNOWN] = _states(learned.fields[row["follows"]].kind)
         row["is_fixed"] = constants.PRIORS[field.kind].is_fixed
+        row["is_place"] = field.is_nested and field.kind in _PLACES
         for name in ("memory", "shared", "drift", "support"):
             row[name] = getattr(field, name)
     return table

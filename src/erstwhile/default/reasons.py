@@ -9,7 +9,7 @@ from erstwhile.default.expect import RAW, RELATIVE, WEIGHT, Steps, weigh_steps
 from erstwhile.default.model import Model
 from erstwhile.default.profile import add, clear
 from erstwhile.default.scorer import JUNCTION, Scorer, field_odds, weigh
-from erstwhile.kernels import Array, kernel, stable_order
+from erstwhile.kernels import Array, int32, int64, kernel, stable_order
 from erstwhile.linkage.pairs import Pairs, renumbered
 from erstwhile.linkage.reasons import Reasons
 
@@ -58,8 +58,8 @@ def observe_people(
         np.zeros((count, len(scorer.fields)), EVIDENCE),
         np.zeros((count, 2), np.int64),
     )
-    ends = (np.ascontiguousarray(own, np.int32) for own in pairs)
-    steps = Steps(*ends, np.zeros(count, bool), evidence, np.zeros(count, JUNCTION))
+    a, b = (np.ascontiguousarray(own, np.int32) for own in pairs)
+    steps = Steps(a, b, np.zeros(count, bool), evidence, np.zeros(count, JUNCTION))
     _observe_people(data, scorer, steps, order, spans, sizes, scratch(len(scorer.fields)))
     return steps, sizes
 
@@ -81,7 +81,7 @@ def _observe_people(
         clear(work.profiles[1])
         for side in range(0 if ends[0] == ends[1] else 1 if is_one else 2):
             for record in order[spans[ends[side], 0] : spans[ends[side], 1]]:
-                goes, best = np.int64(record == ends[1]) if is_one else side, -np.inf
+                goes, best = int64(record == ends[1]) if is_one else side, -np.inf
                 for option in range(2 if is_one and record not in ends else 0):
                     observe_pair(
                         data, scorer, min(record, ends[option]), max(record, ends[option]), work
@@ -93,7 +93,7 @@ def _observe_people(
                     scorer.year,
                     work.profiles[goes],
                     record,
-                    np.int32(scorer.sightings[record].rows),
+                    int32(scorer.sightings[record].rows),
                 )
                 sizes[i, goes] += scorer.sightings[record].rows
         if ends[0] == ends[1]:

@@ -82,6 +82,7 @@ def _go_on(
     pairs = distinct_pairs(*pairs.where(is_touched[pairs.later]))
     survivors = _survivors(model, [Held(pairs)], constraints.rule, threshold)
     anew = _people(model, survivors, is_touched & (dataset.rows > 1), constraints, threshold)
+    assert anew.are_several is not None
     stays = ~is_touched[before.pairs.later]
     return Linkage(
         np.where(is_touched, anew.person, before.person),

@@ -7,7 +7,7 @@ import numpy as np
 from erstwhile.compare import levels
 from erstwhile.default import constants, parameters
 from erstwhile.default.rates import LAGS, Rates
-from erstwhile.kernels import Array, inline, step
+from erstwhile.kernels import Array, inline, int64, step
 
 _LAG_CLASS = (np.searchsorted(LAGS, np.arange(LAGS[-1] + 1), side="right") - 1).astype(np.uint8)
 
@@ -19,7 +19,8 @@ FIELD = np.dtype(
         ("parent", np.uint32),  # the field itself, if it has none
         ("follows", np.uint32),
         ("states", np.uint8, (levels.UNKNOWN + 2,)),  # for each level of the field it follows
-        ("is_fixed", np.uint32),
+        ("is_fixed", np.uint16),
+        ("is_place", np.uint16),  # whether each value lies within one of the field it follows
         ("memory", np.float32),
         ("shared", np.float32, (len(parameters.STATES),)),
         ("drift", np.float32, (len(parameters.CONTEXTS),)),
@@ -67,16 +68,16 @@ class Scorer(NamedTuple):
 
 @inline
 def dates_between(earlier: Any, later: Any) -> int:
-    return max(np.int64(later.date) - np.int64(earlier.last_date), 0)
+    return max(int64(later.date) - int64(earlier.last_date), 0)
 
 
 @inline
 def find_junction(scorer: Scorer, a: int, b: int, junctions: Array) -> None:
     """From record `a` to the later `b`, or from one of its copies to the next."""
     x, y, junction = scorer.sightings[a], scorer.sightings[b], junctions[0]
-    lag, start, end = dates_between(x, y), np.int64(x.last_date), np.int64(y.date)
+    lag, start, end = dates_between(x, y), int64(x.last_date), int64(y.date)
     if a == b:
-        lag = np.int64(x.rows <= x.last_date - x.date + 1)
+        lag = int64(x.rows <= x.last_date - x.date + 1)
         start, end = start - 1, start
     gap = scorer.times[end] - scorer.times[start] if lag else 0.0
     junction.earlier, junction.later, junction.cap, junction.support = a, b, 1.0, y.support
@@ -84,7 +85,7 @@ def find_junction(scorer: Scorer, a: int, b: int, junctions: Array) -> None:
     junction.gap = constants.UNKNOWN_GAP if np.isnan(gap) else gap
     junction.lag = _LAG_CLASS[min(lag, len(_LAG_CLASS) - 1)]
     is_repeat = lag == 0 and x.source == y.source
-    junction.pairing = np.int64(x.source) if is_repeat else scorer.pairing[x.source, y.source]
+    junction.pairing = int64(x.source) if is_repeat else scorer.pairing[x.source, y.source]
 
 
 @inline
@@ -175,7 +176,7 @@ def likelihoods(scorer: Scorer, evidence: Array, junction: Any) -> tuple[float, 
         )
     else:
         copied = 0.0
-    is_repeat = np.int64(junction.pairing < len(scorer.pairing))
+    is_repeat = int64(junction.pairing < len(scorer.pairing))
     return prior * same / total, copied, relative * rates.relative[is_repeat]
 
 

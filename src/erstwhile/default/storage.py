@@ -109,7 +109,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 gave change as a hazard, and had one kind of noise for all pairs of sources."""
     growth = {context: np.exp(min(own, 7)) for context, own in stored["error_hazard"].items()}
     return stored | {
-        "error_odds": dict.fromkeys(PAIRINGS, {c: own - 1 for c, own in growth.items()}),
+        "error_odds": {kind: {c: own - 1 for c, own in growth.items()} for kind in PAIRINGS},
         "yearly_odds": {c: own * growth[c] for c, own in stored["yearly_hazard"].items()},
         "odds_factor": stored["hazard_factor"],
         "levels_when_unchanged": dict.fromkeys(PAIRINGS, stored["levels_when_unchanged"]),

@@ -186,8 +186,10 @@ def _taught(training: Aligned, settings: Settings) -> tuple[Records, str]:
 def constraints_of(
     aligned: Aligned, dataset: Dataset, decisions: Sequence[Decisions], settings: Settings
 ) -> Constraints:
-    decided = decided_pairs(decisions, aligned, dataset.of_row) if decisions else (NO_ROWS, NO_ROWS)
-    constraints = dataset.constraints(*decided, bool(settings.get("one_per_source")))
+    same, different = (
+        decided_pairs(decisions, aligned, dataset.of_row) if decisions else (NO_ROWS, NO_ROWS)
+    )
+    constraints = dataset.constraints(same, different, bool(settings.get("one_per_source")))
     if len(constraints.exclusive) and not constraints.exclusive.any():
         raise ErstwhileError(
             "--one-per-source needs two or more sources or dates, and the input has one."

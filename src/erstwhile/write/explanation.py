@@ -129,7 +129,8 @@ class _Case:
         if len(claims):
             i = claims[score[claims].argmax()]
             own, rival = (pairs.earlier[i], pairs.later[i])[:: 1 if first[i] else -1]
-            return f"{self.name(rival)} is a rival for {self.name(own)}, with a score of {score[i]:.2f}"
+            claim = f"{self.name(rival)} is a rival for {self.name(own)}"
+            return f"{claim}, with a score of {score[i]:.2f}"
         if is_between.any():
             return (
                 f"with all other ways to divide them, their score is {score[is_between].max():.2f}"

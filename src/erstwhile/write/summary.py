@@ -70,11 +70,12 @@ def describe_changes(records: Records, person: Array, links: int) -> str:
 def describe_confidence(roles: Mapping[str, Role], errors: Errors) -> Iterator[str]:
     if identifiers := [column for column, role in roles.items() if role == Role.IDENTIFIER]:
         yield f"Used as strong but fallible evidence: {', '.join(identifiers)}."
+    made = f"Links made: {errors.links:,}"
     if errors.false_share is None:
-        yield f"Links made: {errors.links:,}."
+        yield f"{made}."
         yield f"The share of false links cannot be estimated: {errors.doubt}."
     else:
-        yield f"Links made: {errors.links:,}, of which about {errors.wrong_links:,.0f} may be wrong."
+        yield f"{made}, of which about {errors.wrong_links:,.0f} may be wrong."
         yield f"Estimated share of false links: {errors.false_share:.2%}."
 
 
