@@ -1,4 +1,4 @@
-"""Measure erstwhile: accuracy, what each idea is worth, confidence, speed and memory.
+"""Measure erstwhile: accuracy, confidence, speed and memory.
 
     python -m benchmarks DATA [PART ...]
 
@@ -9,12 +9,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, features, files, personas, register, scale, sizing, speed
+from benchmarks import accuracy, features, files, personas, register, scale, sizing, speed, variants
 
 PARTS = {
     "accuracy": accuracy.against_splink,
     "unseen": accuracy.on_unseen_tables,
-    "ablation": accuracy.ablation,
+    "reliability": accuracy.reliability,
+    "variants": variants.nothing_simpler_wins,
     "speed": speed.against_splink,
     "personas": personas.accuracy,
     "features": features.speed,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean
 
-import numpy as np
 import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -13,13 +13,7 @@ from rapidfuzz.distance import OSA
 import erstwhile
 from benchmarks.markdown import header, row
 from benchmarks.simulate_voters import simulate
-from benchmarks.tables import TABLES
-from erstwhile.default.link import link_records
-from erstwhile.default.model import Ideas
-from erstwhile.linkage.constraints import constrain
-from erstwhile.read.tables import read_tables
-from erstwhile.records.align import align
-from erstwhile.records.encode import encode
+from benchmarks.tables import TABLES, thinned
 
 # The highest F1 of `benchmarks.splink_baseline`, with and without --labels.
 SPLINK_BEST = {
@@ -32,14 +26,14 @@ SPLINK_BEST = {
     "union_army": 0.8679,
     "historical_50k": 0.9067,
 }
-VARIANTS = {
-    "Whole": Ideas(),
-    "One rate of change": Ideas(gap=False),
-    "No support": Ideas(support=False),
-    "Neither": Ideas(gap=False, support=False),
-    "No rarity": Ideas(rarity=False),
-    "No history": Ideas(history=False),
+SPLINK_BEST_OF_HARD = {
+    "union_army_thin": 0.7465,
+    "new_nation_votes": 0.9066,
+    "sant_feliu": 0.9234,
+    "census_10": 0.8817,
+    "census_30": 0.7291,
 }
+_BANDS = (0.1, 0.5, 0.9, 0.99)
 
 
 @cache
@@ -52,20 +46,24 @@ def _scores(truth: pl.DataFrame, people: pl.Series) -> tuple[float, float, float
     return scores.select("precision", "recall", "f1").row(0)
 
 
-def _link(truth: pl.DataFrame) -> tuple[pl.Series, float | str]:
-    result = erstwhile.link(truth.drop("entity_id"))
+def _link(truth: pl.DataFrame, threshold: float = 0.5) -> tuple[pl.Series, float | str]:
+    result = erstwhile.link(truth.drop("entity_id"), threshold=threshold)
     return result.table["person_id"], result.estimated_precision or "none"
 
 
 def against_splink(data: Path, _: Path) -> None:
-    header("Table", "Precision", "Estimated", "Recall", "F1", "Splink's best", "Ratio of errors")
-    ratios, found = [], {}
-    for name, best in SPLINK_BEST.items():
-        found[name], estimate = _link(_table(data, name))
-        precision, recall, f1 = _scores(_table(data, name), found[name])
-        ratios.append((1 - f1) / (1 - best))
-        row(name, precision, estimate, recall, f1, best, f"{ratios[-1]:.2f}")
-    print(f"\nGeometric mean of the ratios: {geometric_mean(ratios):.2f}")
+    found = {}
+    for tables in (SPLINK_BEST, SPLINK_BEST_OF_HARD):
+        header(
+            "Table", "Precision", "Estimated", "Recall", "F1", "Splink's best", "Ratio of errors"
+        )
+        ratios = []
+        for name, best in tables.items():
+            found[name], estimate = _link(_table(data, name))
+            precision, recall, f1 = _scores(_table(data, name), found[name])
+            ratios.append((1 - f1) / (1 - best))
+            row(name, precision, estimate, recall, f1, best, f"{ratios[-1]:.2f}")
+        print(f"\nGeometric mean of the ratios: {geometric_mean(ratios):.2f}")
 
     header("Recall of pairs", "Neither", "Moved", "Changed surname", "Both")
     for name in (name for name in found if name.startswith("voters")):
@@ -125,8 +123,7 @@ def _unseen_tables(data: Path) -> Iterator[tuple[str, pl.DataFrame]]:
         _table(data, "fec").drop("street", "street2", "city", "zip"),
     )
     yield "union_army, no birth place", _table(data, "union_army").drop("birth_place")
-    for name, share in (("brazil_no_birth", 30), ("union_army", 8)):
-        yield f"{name}, 1 in {share} keeps all records", _thinned(_table(data, name), share)
+    yield "brazil_no_birth, 1 in 30 keeps all records", thinned(_table(data, "brazil_no_birth"), 30)
     for name in ("brazil", "fec", "union_army", "historical_50k"):
         table = _table(data, name)
         headers = {
@@ -135,20 +132,19 @@ def _unseen_tables(data: Path) -> Iterator[tuple[str, pl.DataFrame]]:
         yield f"{name}, meaningless headers", table.rename(headers)
 
 
-def _thinned(table: pl.DataFrame, share: int) -> pl.DataFrame:
-    """All but one person in `share` are left with a single record."""
-    shuffled = table.sample(fraction=1, shuffle=True, seed=1)
-    person = pl.col("entity_id")
-    return shuffled.filter((person.rank("dense") % share == 0) | person.is_first_distinct())
-
-
-def ablation(data: Path, _: Path) -> None:
-    header("F1", *VARIANTS)
-    for name in SPLINK_BEST:
+def reliability(data: Path, _: Path) -> None:
+    """Claimed against measured: precision at a high threshold, and the scores of pairs."""
+    bands = [f"Scores {low} to {high}" for low, high in pairwise((*_BANDS, 1))]
+    header("Claimed / measured", "Precision at 0.9", *bands)
+    for name in SPLINK_BEST | SPLINK_BEST_OF_HARD:
         truth = _table(data, name)
-        records = encode(align(read_tables(truth.drop("entity_id")), {}, {}), None)
-        f1s = []
-        for ideas in VARIANTS.values():
-            linkage, _model = link_records(records, constrain(len(records)), ideas=ideas)
-            f1s.append(_scores(truth, pl.Series(linkage.person[np.argsort(records.rows)]))[2])
-        row(name, *f1s)
+        people, estimate = _link(truth, 0.9)
+        entity = dict(truth.select("record_id", "entity_id").rows())
+        left, right = (pl.col(side).replace_strict(entity) for side in ("left_id", "right_id"))
+        pairs = erstwhile.link(truth.drop("entity_id")).pairs.select("score", right=left == right)
+        cells = [
+            pairs.filter(pl.col("score").is_between(*band)).mean().row(0)
+            for band in pairwise((*_BANDS, 1))
+        ]
+        cells.insert(0, (estimate, _scores(truth, people)[0]))
+        row(name, *(f"{claimed:.3f} / {measured:.3f}" for claimed, measured in cells))

@@ -12,12 +12,12 @@ from benchmarks.markdown import header, row
 from benchmarks.simulate_voters import simulate
 from benchmarks.speed import command, measure, splink
 from erstwhile.blocking import blocks
-from erstwhile.default import resolver
+from erstwhile.default import resolving
 
 _KERNELS = {
     "search": (blocks, "_search_part"),
-    "weigh": (resolver, "weigh_pairs"),
-    "resolve": (resolver, "divide_into_people"),
+    "weigh": (resolving, "weigh_pairs"),
+    "resolve": (resolving, "divide_into_people"),
 }
 _COLUMNS = ("Input", "Records", "Seconds", "Peak GiB", "F1")
 

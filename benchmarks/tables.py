@@ -18,6 +18,10 @@ def _stored(data: Path, name: str) -> pl.DataFrame:
     return pl.read_parquet(data / name / "records.parquet")
 
 
+def _censuses(data: Path, *years: str) -> pl.DataFrame:
+    return _stored(data, "census_sim").filter(pl.col("observed").is_in(years))
+
+
 def thinned(table: pl.DataFrame, share: int) -> pl.DataFrame:
     """All but one person in `share` are left with a single record."""
     shuffled = table.sample(fraction=1, shuffle=True, seed=1)
@@ -39,6 +43,8 @@ TABLES: dict[str, Callable[[Path], pl.DataFrame]] = {
     "union_army_thin": lambda data: thinned(_stored(data, "union_army"), 8),
     "new_nation_votes": lambda data: _stored(data, "new_nation_votes"),
     "sant_feliu": lambda data: _stored(data, "sant_feliu_padrons"),
+    "census_10": lambda data: _censuses(data, "1880", "1890"),
+    "census_30": lambda data: _censuses(data, "1880", "1910"),
     "valipop": lambda data: _stored(data, "valipop"),
 }
 """How to make each table, given the data folder."""

@@ -38,13 +38,13 @@ def _f1(table: pl.DataFrame, people: pl.Series) -> float:
     return erstwhile.evaluate(found, label="entity_id")["f1"][0]
 
 
-def _linked(table: pl.DataFrame, **options) -> float:
+def _linked(table: pl.DataFrame, **options: object) -> float:
     return _f1(table, erstwhile.link(table.drop("entity_id"), **options).table["person_id"])
 
 
-def nothing_simpler_wins(data: Path, _: Path, names=REAL) -> None:
+def nothing_simpler_wins(data: Path, _: Path) -> None:
     header("F1", "Default", "Exact matching", "One per source", "Names and birth", "Behind by")
-    for name in names:
+    for name in REAL:
         whole = TABLES[name](data)
         roles = erstwhile.link(whole.drop("entity_id").head(20_000)).roles
         for variant, table in _variants(whole, roles):

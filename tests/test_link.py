@@ -180,9 +180,21 @@ def test_a_saved_model_is_used_as_it_is(linked, voters, labelled, tmp_path):
     assert f1(result, labelled.filter(pl.col("last_name") < "M")) > 0.97
 
 
-def test_a_model_of_format_1_opens(voters, labelled):
+def test_a_model_of_format_1_opens_with_all_that_it_learned(voters, labelled, tmp_path):
     model = Path(__file__).parent / "fixtures" / "model_format_1.json"
-    assert f1(erstwhile.link(voters, model=model), labelled) > 0.985
+    result = erstwhile.link(voters, model=model)
+    assert f1(result, labelled) > 0.985
+    result.write(model=tmp_path / "now.json")
+    stored = (json.loads(path.read_text())["fields"] for path in (model, tmp_path / "now.json"))
+    for old, new in zip(*stored, strict=True):
+        assert all(old[key] == new[key] for key in ("name", "parents", "shared_by_relatives"))
+        for odds, levels in zip(
+            new["error_odds"].values(), new["levels_when_unchanged"].values(), strict=True
+        ):
+            assert levels == old["levels_when_unchanged"]
+            for context, hazard in old["error_hazard"].items():
+                chance = odds[context] / (1 + odds[context])
+                assert chance == pytest.approx(1 - np.exp(-hazard), abs=0.001)
 
 
 def test_newer_and_damaged_models_are_refused(linked, voters, tmp_path):

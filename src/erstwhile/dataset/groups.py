@@ -18,7 +18,7 @@ def find_groups(records: Records) -> Array | None:
     """A number for each record's group, or -1. A group lies within one source and date.
 
     The column is the one with the role `household` or, failing that, one of unknown meaning
-    that puts families together.
+    that puts families together. With one source and date, groups can tell nothing.
     """
     fields = records.fields
     named = [f for f, field in enumerate(fields) if field.name == "household"]
@@ -26,6 +26,8 @@ def find_groups(records: Records) -> Array | None:
     if not named and not unknown:
         return None
     occasion = ranks(records.time).astype(np.int64) * len(records.source_names) + records.source
+    if not np.ptp(occasion):
+        return None
     if not named:
         pairs = {f: _family_pairs(records, records.codes[f], occasion) for f in unknown}
         named = [f for f in unknown if pairs[f] == max(*pairs.values(), _FEWEST_PAIRS)]

@@ -19,7 +19,7 @@ from erstwhile.default.merging import (
 from erstwhile.default.profile import clear
 from erstwhile.default.scorer import dates_between
 from erstwhile.default.weighing import Weighed
-from erstwhile.kernels import Array, in_threads, inline, int32, int64, kernel, stable_order
+from erstwhile.kernels import Array, in_threads, inline, int32, int64, kernel, stable_order, step
 from erstwhile.records.encode import mix_one
 
 RECORD, PART, PERSON = range(3)
@@ -210,7 +210,7 @@ def _note(
     return made + (gain > constants.NEGLIGIBLE)
 
 
-@inline
+@step
 def _try_moves(search: Search, task: _Task, i: int, side: int, made: int, work: Scratch) -> int:
     """Move one end of a pair to the other's person: alone, with its part, or in a rival's place."""
     members, hold, changes = search.members, task.hold, task.changes

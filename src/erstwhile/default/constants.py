@@ -13,6 +13,8 @@ SURE = 7.0
 """Records that are joined above this weight move between people together."""
 WORTH_MERGING, WORTH_RESOLVING, NEGLIGIBLE = -3.0, -6.0, -8.0
 """The least weights at which a pair is tried as a merge, kept as a rival, and counted at all."""
+UNLIKE_LATER = 8.0
+"""Pairs of unlike given names or births wait this long, so that people are whole when they meet."""
 MARGIN = 4.0
 """How much better a change may turn out, against whole people, than its pair suggests."""
 
@@ -60,7 +62,7 @@ MOST_SHARED = 0.99
 SHARED_SERIALS = 0.001
 """An author gives each person a number of their own, unlike an e-mail address."""
 LISTED_TWICE = 0.003
-"""A factor of the prior for two members of one household, which seldom lists anyone twice."""
+"""A factor of the prior within one household, where no birth can tell a son from his father."""
 NAMELESS = 10.0
 """Divides the odds where neither a given name nor a birth can pick one member of a family."""
 

@@ -133,9 +133,9 @@ def _compare_housemates(data: Comparable, scorer: Scorer, a: int, b: int, work: 
         x, y = data.cells[a, f].code, data.cells[b, f].code
         if scorer.members[x].start == scorer.members[y].start:
             found.level = levels.UNKNOWN
-            work.junction[0].cap = min(
-                work.junction[0].cap, constants.LISTED_TWICE if a != b else 1
-            )
+            born = min(scorer.members[x].year, scorer.members[y].year) >= 0
+            if a != b and not born:
+                work.junction[0].cap = min(work.junction[0].cap, constants.LISTED_TWICE)
             return
         odds = housemate_odds(scorer.members, data.vocabulary, x, y, work.masks)
         found.level, found.chance = levels.EXACT if odds >= 1 else levels.DIFFERENT, 1 / odds

@@ -11,10 +11,20 @@ from erstwhile.default.evidence import Scratch, observe, scratch
 from erstwhile.default.profile import WIDTH, add, clear, profiles
 from erstwhile.default.scorer import Scorer, weigh
 from erstwhile.default.weighing import Weighed
-from erstwhile.kernels import Array, in_threads, inline, int32, int64, kernel, stable_order, step
+from erstwhile.kernels import (
+    Array,
+    in_threads,
+    inline,
+    int32,
+    int64,
+    kernel,
+    stable_order,
+    step,
+)
 from erstwhile.linkage.components import components
 from erstwhile.linkage.constraints import Constraints
 from erstwhile.linkage.pairs import Pairs
+from erstwhile.records.fields import YEAR_STEPS
 
 NOBODY = -1
 FORCED = np.float32(np.inf)
@@ -69,7 +79,10 @@ def merge(search: Search, likely: Weighed) -> None:
     members = search.members
     people = likely.pairs.among(np.ascontiguousarray(members["person"]))
     group = components(len(members), *people)[people.later]
-    order = stable_order(-1000 * np.minimum(likely.weight, 1000))
+    rank = np.minimum(likely.weight, 1000) - constants.UNLIKE_LATER * _are_unlike(
+        search, likely.pairs
+    )
+    order = stable_order(-1000 * np.where(likely.weight > 0, rank, likely.weight - 1000))
     order = order[stable_order(group[order])]
     likely, group = likely.where(order), group[order]
     members["profile"] = NOBODY
@@ -82,6 +95,16 @@ def merge(search: Search, likely: Weighed) -> None:
 
     cuts = np.unique(np.searchsorted(group, group[:: len(group) // _TASKS + 1]))
     in_threads(run, pairwise([*cuts, len(group)]))
+
+
+def _are_unlike(search: Search, pairs: Pairs) -> Array:
+    """Marks the pairs with two different given names, or births over a year apart."""
+    scorer, unlike = search.scorer, np.zeros(len(pairs.later), bool)
+    for f, reach in ((scorer.given, 0), (scorer.year, YEAR_STEPS)):
+        if f >= 0:
+            a, b = pairs.among(np.ascontiguousarray(search.data.cells["code"][:, f]))
+            unlike |= (np.abs(a - b) > reach) & ((a | b) >= 0)
+    return unlike
 
 
 @kernel
@@ -133,7 +156,7 @@ def count(search: Search, profile: Array, record: int, sign: int) -> None:
     add(search.data, search.scorer.year, profile, int32(record), rows)
 
 
-@inline
+@step
 def describe(search: Search, person: int, part: int, profile: Array) -> None:
     """Make the profile of a person, or of one `part` of them."""
     clear(profile)
@@ -144,7 +167,7 @@ def describe(search: Search, person: int, part: int, profile: Array) -> None:
         record = search.members[record].next
 
 
-@inline
+@step
 def weigh_profiles(
     search: Search, one: Array, other: Array, a: int, b: int, work: Scratch
 ) -> float:
@@ -152,7 +175,7 @@ def weigh_profiles(
     return weigh(search.scorer, work.evidence, work.junction[0])
 
 
-@inline
+@step
 def may_join(search: Search, source: int, part: int, target: int, displaced: int) -> bool:
     """Whether a person, or a part of them, may join `target`, who loses any `displaced` record."""
     if not len(search.constraints.apart) and not len(search.constraints.exclusive):
