@@ -37,7 +37,7 @@ def against_splink(data: Path, folder: Path) -> None:
         files = (folder / f"{name}.parquet", "--out", folder / "out.parquet")
         return command("link", *files, "--quiet", **environment)
 
-    for name in ("voters_small", "voters_county"):
+    for name in ("voters_small", "voters_county", "historical_50k", "new_nation_votes"):
         table = TABLES[name](data)
         table.write_parquet(folder / f"{name}_labelled.parquet")
         table.drop("entity_id").write_parquet(folder / f"{name}.parquet")
@@ -47,6 +47,8 @@ def against_splink(data: Path, folder: Path) -> None:
     commands = {
         "Splink, voters_county": lambda: splink(folder / "voters_county_labelled.parquet"),
         "erstwhile, voters_county": lambda: link("voters_county"),
+        "erstwhile, historical_50k": lambda: link("historical_50k"),
+        "erstwhile, new_nation_votes": lambda: link("new_nation_votes"),
         "erstwhile, voters_small": lambda: link("voters_small"),
         "erstwhile --help": lambda: command("--help"),
     }

@@ -51,17 +51,19 @@ def test_no_division_is_much_likelier_than_the_one_found(rows):
         return give_reasons(model, person, 0.5, pair).weight.sum()
 
     @cache
-    def weight(records):
-        """Of each record against all that came before it, in the order that gives least."""
+    def weight(records, choose):
+        """Of each record against all that came before it, in the best or the worst order."""
         if len(records) == 1:
             return 0.0
         rests = [records[:i] + records[i + 1 :] for i in range(len(records))]
-        return min([weight(r) + joining(own, r) for own, r in zip(records, rests, strict=True)])
+        return choose(
+            [weight(r, choose) + joining(own, r) for own, r in zip(records, rests, strict=True)]
+        )
 
-    best = max(sum(map(weight, own)) for own in divisions(tuple(range(len(rows)))))
+    best = max(sum(weight(part, min) for part in own) for own in divisions(tuple(range(len(rows)))))
     data, scorer = model.view(np.arange(len(rows)))
     pairs = Pairs(*np.array(np.triu_indices(len(rows), 1), np.int32))
     weighed = Weighed(pairs, weigh_pairs(data, scorer, pairs)[0])
     person = divide_into_people(data, scorer, weighed, constraints, 0.0).person
-    found = sum(weight(tuple(np.flatnonzero(person == own))) for own in set(person))
-    assert found > best - 1
+    found = sum(weight(tuple(np.flatnonzero(person == own)), max) for own in set(person))
+    assert found > best - 0.1

@@ -23,7 +23,7 @@ Judge = Callable[[Pairs], Array]
 
 
 _TRIALS = 100_000
-_FEWEST_TRIALS = 200
+_FEWEST_TRIALS = 100
 """A pattern is dropped only after so many without a match."""
 _PILOT_RECORDS = 25_000
 _HOPE = 0.05
@@ -135,7 +135,7 @@ def find_candidates(records: Records, is_active: Array, judge: Judge) -> Candida
     count, all_active = len(records), bool(is_active.all())
     # A small table can afford to look harder.
     largest = int(np.clip(4_000_000 / count, 10, 40))
-    budget = max(6 * count, min(20 * count, 2_000_000))
+    budget = max(4 * count, min(20 * count, 2_000_000))
     stride = count // (_PILOT_RECORDS if all_active else _PILOT_RECORDS // 2) + 1
     every_pattern, every_path = np.ones(PATTERNS, bool), np.ones(1 << MOST_KEYS, bool)
     pilot, effort = search_blocks(

@@ -43,10 +43,16 @@ def redundant_columns(
             is_shared = homes[place[column]].drop_nulls()
             if len(is_shared) >= _FEWEST_NEIGHBOURS and is_shared.sum() >= _ALWAYS * len(is_shared):
                 redundant.append(column)
-    for i, column in enumerate(doubted):
-        alike = (c for c in kept + doubted[:i] if distinct[c] == distinct[column] < len(rows) / 5)
-        if any(sample.select(place[c], place[column]).n_unique() == distinct[c] for c in alike):
+    # Two columns recode each other if each row's value first stands in the same row of both.
+    firsts = sample.with_row_index().select(
+        pl.min("index").over(c).alias(c) for c in sample.columns
+    )
+    seen = {firsts[place[column]].to_numpy().tobytes() for column in kept}
+    for column in doubted:
+        shape = firsts[place[column]].to_numpy().tobytes()
+        if shape in seen and distinct[column] < len(rows) / 5:
             redundant.append(column)
+        seen.add(shape)
     return redundant
 
 
