@@ -72,10 +72,12 @@ class Unfolded:
         origin, first = self.origin, self.first
         if len(origin) == len(first):
             return replace(linkage, are_several=None)
-        person, score = first[linkage.person[origin]], linkage.score[origin]
+        person, score = (
+            self.unfold_people(linkage.person, linkage.are_several),
+            linkage.score[origin],
+        )
         if linkage.are_several is not None:
-            alone = np.flatnonzero(linkage.are_several[origin])
-            person[alone], score[alone] = alone, np.nan
+            score[linkage.are_several[origin]] = np.nan
         share = linkage.false_pairs / np.bincount(origin)
         return replace(
             linkage,
@@ -90,6 +92,13 @@ class Unfolded:
             false_pairs=share[origin].astype(np.float32),
             are_several=None,
         )
+
+    def unfold_people(self, person: Array, several: Array | None) -> Array:
+        """`several` picks the records whose copies each stand alone."""
+        is_alone = np.zeros(len(self.first), bool)
+        is_alone[[] if several is None else several] = True
+        own = np.arange(len(self.origin), dtype=np.int32)
+        return np.where(is_alone[self.origin], own, self.first[person[self.origin]])
 
     def reasons(self, of_folded: Callable[[Pairs], Reasons]) -> Callable[[Pairs], Reasons]:
         return lambda pairs: of_folded(pairs.among(self.origin).in_order())

@@ -25,7 +25,7 @@ from erstwhile.records.fields import Column, Kind
 from erstwhile.register.store import Database
 
 _PART_BYTES = 2**20
-_LEARNED = "learned"
+_LEARNED, _PEOPLE = "learned", "people"
 
 
 class Saved(NamedTuple):
@@ -87,8 +87,17 @@ def load_learned(db: Database) -> Saved | None:
     return Saved(learned, arrays["people"], tuple(arrays["lesson"].tolist()))
 
 
+def save_people(db: Database, person: Array) -> None:
+    _save(db, _PEOPLE, {"person": person})
+
+
+def load_people(db: Database) -> Array | None:
+    """The first record of each one's person, far sooner than the table of members gives it."""
+    return (_load(db, _PEOPLE) or {}).get("person")
+
+
 def forget(db: Database, file: int) -> None:
-    db.execute("DELETE FROM cache WHERE name IN (?, ?)", (f"file {file}", _LEARNED))
+    db.execute("DELETE FROM cache WHERE name IN (?, ?, ?)", (f"file {file}", _LEARNED, _PEOPLE))
 
 
 def _bytes(data: bytes) -> Array:

@@ -100,7 +100,8 @@ class State:
 
     @cached_property
     def folded_people(self) -> Array:
-        return self.folding.fold_people(self.linkage.person)[0]
+        person = None if self._people else cache.load_people(self.db)
+        return self.folding.fold_people(self.linkage.person if person is None else person)[0]
 
     @cached_property
     def _saved(self) -> cache.Saved:
@@ -113,7 +114,7 @@ class State:
     @cached_property
     def model(self) -> Model:
         person, are_several = self.folding.fold_people(self._saved.people)
-        score = self.linkage.score[self.folding.first]
+        score = self.linkage.score if self.index.flags else np.zeros(len(person))
         counted = Linkage(person, score, [], are_several=are_several)
         return rebuild(self._folded[0], self._saved.learned, counted)
 
@@ -151,7 +152,13 @@ class State:
         model = fit(dataset, constraints, self.index.known, standing, reporter.stage)
         linkage = folding.unfold(resolve(model, dataset, constraints, previous, self.threshold))
         lesson = saved.lesson if saved and standing else self._lesson(linkage)
-        self._saved = cache.Saved(model.learned, linkage.person, lesson)
+        # A persona's matched relatives are rebuilt from these people too.
+        counted = (
+            linkage.person
+            if dataset.flags
+            else folding.unfold_people(*model.frequencies.people[:2])
+        )
+        self._saved = cache.Saved(model.learned, counted, lesson)
         cache.save_learned(self.db, self._saved)
         self._forget("model")
         return self._store(linkage, cause)
@@ -198,6 +205,7 @@ class State:
         )
         self.members = self._people.members
         self.linkage = linkage
+        cache.save_people(self.db, linkage.person)
         self._forget()
         return change
 
