@@ -86,6 +86,8 @@ TURNS, ROUNDS = 2, 4
 """How often the sample's people are found anew, and the rounds of learning after each."""
 CAUTION = 1.0
 """Taken off each weight in the first turn, before the table's noise is known."""
+CONVINCING = 2.0
+"""The weight that the other fields must give a step before it teaches much about a field."""
 LEAST_RELATIVE = 0.02
 """The least odds of relatives at which a pair is learned from."""
 BENEFIT, RELATIVES_WORTH = 3.0, 0.05
@@ -140,6 +142,8 @@ class Prior:
     """The chance that a relative has the same value."""
     most_error: float = 1000.0
     """Learning stops here, lest "the same person" come to mean "a relative"."""
+    most_drift: float = 1000.0
+    """The same for drift."""
     memory: float = 0.8
     """The weight of a person's other values, against the one nearest in time."""
     is_fixed: bool = False
@@ -168,7 +172,14 @@ PRIORS = {
     Kind.FURTHER: Prior(0.003, 0.04, 0.001, _NAME | {"initial": 0.1, "contained": 0.05}, 0.5),
     Kind.NAME_LENGTH: Prior(0.5, 0.5),
     Kind.FAMILY: Prior(
-        0.0005, 0.01, 0.004, _NAME | {"misplaced": 0.01}, 0.8, most_error=0.3, memory=0.4
+        0.0005,
+        0.01,
+        0.004,
+        _NAME | {"misplaced": 0.01},
+        0.8,
+        most_error=0.08,
+        most_drift=0.015,
+        memory=0.4,
     ),
     Kind.SUFFIX: Prior(0.02, 0.003, m={"initial": 0.01}, is_fixed=True),
     Kind.ALIAS: Prior(0.002, 0.2, 0.01, _TEXT | {"contained": 0.1, "overlapping": 0.05}, 0.02),

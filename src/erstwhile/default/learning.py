@@ -94,7 +94,7 @@ def _posterior(scorer: Scorer, steps: Steps, known: Array, is_chosen: Array) -> 
     at_once = np.minimum(seen["rows"], constants.MOST_COPIES) - 1
     copies = np.where(steps.junction["lag"] > 0, seen["last_date"] - seen["date"], at_once)
     chances *= np.where(steps.last == steps.record, copies, 1)
-    weight = np.where(known > 0, np.inf, odds[:, RAW])
+    weight = np.where(known > 0, np.inf, odds[:, RAW] - constants.CONVINCING)
     return _Posterior(weight, chances * (1 - odds[:, COPIED]), chances * odds[:, COPIED], relatives)
 
 

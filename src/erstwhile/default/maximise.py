@@ -50,6 +50,7 @@ def fit_fields(
         drift = field.drift
         if prior.drift.any():
             drift = _odds(_as_cases(counts.drift[f], drift * gap), prior.drift * gap, worth) / gap
+        drift = drift.clip(max=constants.PRIORS[field.kind].most_drift)
         fields.append(
             replace(
                 field,
