@@ -53,13 +53,14 @@ def growth(data: Path, folder: Path) -> None:
 
 def _threads(voters: pl.DataFrame) -> None:
     def seconds(threads: int) -> dict[str, float]:
-        last = {}
+        longest: dict[str, float] = {}
 
         def timed(name: str, function: Callable) -> Callable:
             def run(*arguments: object) -> object:
                 started = time.perf_counter()
                 found = function(*arguments)
-                last[name] = time.perf_counter() - started  # the last is of all records
+                # The longest call is that of all records.
+                longest[name] = max(time.perf_counter() - started, longest.get(name, 0))
                 return found
 
             return run
@@ -68,7 +69,7 @@ def _threads(voters: pl.DataFrame) -> None:
             patch.object(module, attribute, timed(name, getattr(module, attribute))).start()
         erstwhile.link(voters, threads=threads)
         patch.stopall()
-        return last
+        return longest
 
     runs = [(seconds(1), seconds(2)) for _ in range(3)]
     header(f"Kernels on {len(voters):,} records, best of 3", "One thread", "Two threads", "Ratio")
