@@ -14,7 +14,8 @@ from erstwhile.records.fields import NAME_PARTS, Kind
 
 MOST_KEYS = 12
 _UNUSED = -2
-_WEAKEST_KEY, _FEWEST_KEYS, _MANY_VALUES = 0.3, 3, 100
+_WEAKEST_KEY, _FEWEST_KEYS = 0.3, 3
+_MANY_VALUES, _OUTSIZED = 100, 5
 _WEAKEST_ROOT = 0.02
 """A search starts from no key on which strangers agree more often than this."""
 _NO_KEYS = (Kind.MONTH, Kind.SUFFIX, Kind.UNIT, Kind.NAME_LENGTH, Kind.HOUSEMATES, Kind.KEY)
@@ -107,7 +108,8 @@ def _agreement_chance(key: Array) -> float:
     known = counts.sum()
     if counts.max(initial=0) < 2:
         return 1.0
-    if np.count_nonzero(counts) > _MANY_VALUES:  # one frequent person does not make it weak
+    # One very frequent person does not make it weak.
+    if np.count_nonzero(counts) > _MANY_VALUES and np.sum(counts * _OUTSIZED > counts.max()) == 1:
         counts[counts.argmax()] = 2
     return float(((counts * (counts - 1)).sum() / counts.sum() ** 2) ** (known / len(key)) ** 0.5)
 

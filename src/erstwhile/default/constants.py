@@ -45,6 +45,8 @@ OUTVOTED = 2.0
 ATTESTED = 2.5
 """Values that differ on n rows of each side lose this power of n: rows are copied from each other,
 so they are not n separate witnesses."""
+SLIPS = 0.05
+"""So many of a frequent person's rows may be misspelt alike, and attest to no one else."""
 RESPELT = 0.4
 """The part of that power which is paid where one spelling follows another in time."""
 DECISIVE = 0.2

@@ -221,7 +221,8 @@ def _observe_field(
         if work.overlap[f] >= constants.DECISIVE:
             break
     best.rarity = total / m[best.level] if total > 0 else 0
-    best.attested = min(ours.total, theirs.total, 255)
+    slips = constants.SLIPS * max(ours.total, theirs.total) * (best.level != levels.DIFFERENT)
+    best.attested = min(max(min(ours.total, theirs.total) - int64(slips), 1), 255)
     best.discord = max(1 - accord / _lengths(work.weights, ours.size, theirs.size), 0) ** 2
     rows = scorer.sightings[a].rows, scorer.sightings[b].rows
     best.context = _STATES * (ours.total > rows[0] or theirs.total > rows[1])
