@@ -1,6 +1,7 @@
 """From rows to a dataset, in which copies of a row are one record."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Distinct:
         date, times = taken(place, time.index % len(years)), np.unique(years[is_used])
         return cls(first_copies(rows, date, times, pinned, once_a_date), date, times)
 
+    @cached_property
     def is_kept(self) -> Array | None:
         """None if all are."""
         is_kept = self.first == np.arange(len(self.first), dtype=np.int32)
@@ -38,7 +40,7 @@ class Distinct:
 
     def dataset(self, records: Records) -> Dataset:
         """Given the records that were made of the kept rows alone."""
-        if (is_kept := self.is_kept()) is None:
+        if (is_kept := self.is_kept) is None:
             return Dataset(records, records.of_row(), self.date, self.times)
         records = replace(records, rows=np.flatnonzero(is_kept).astype(np.int32)[records.rows])
         of_kept = np.empty(len(self.first), np.int32)

@@ -1,5 +1,6 @@
 """Identical rows at the same or successive dates, which are linked as one record."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 from zlib import crc32
 
@@ -24,6 +25,11 @@ class RowHashes(NamedTuple):
     ages: Array
     """-1 where there is none."""
 
+    @classmethod
+    def chained(cls, parts: Iterable["RowHashes"]) -> "RowHashes":
+        none = cls(np.zeros(0, np.uint64), np.zeros(0, np.int8))
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+
 
 def hash_rows(aligned: Aligned) -> RowHashes:
     """A row's hash does not depend on the columns that only other tables have."""
@@ -40,9 +46,7 @@ def hash_rows(aligned: Aligned) -> RowHashes:
         age = Coded.of(text[Role.AGE]).map(ages).numbers()
         return RowHashes(hashes, np.fmax(age, -1).astype(np.int8))
 
-    none = RowHashes(np.zeros(0, np.uint64), np.zeros(0, np.int8))
-    parts = [none, *in_tasks(of_piece, aligned.pieces())]
-    return RowHashes(*map(np.concatenate, zip(*parts, strict=True)))
+    return RowHashes.chained(in_tasks(of_piece, aligned.pieces()))
 
 
 def first_copies(

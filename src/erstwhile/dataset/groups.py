@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from erstwhile.kernels import Array, stable_order
+from erstwhile.kernels import Array
+from erstwhile.linkage.components import successive
 from erstwhile.records.coded import MISSING, number, ranks
 from erstwhile.records.encode import Records
 from erstwhile.records.fields import Kind
@@ -44,15 +45,10 @@ def _family_pairs(records: Records, codes: Array, occasion: Array) -> int:
     if MISSING in (given, family):
         return 0
     rows = np.flatnonzero((codes >= 0) & (codes % (len(codes) // _SAMPLE_RECORDS + 1) == 0))
-    groups = _groups(codes[rows], occasion[rows])
-    order = stable_order(groups)
-    is_together = groups[order[1:]] == groups[order[:-1]]
-    a, b = rows[order[1:][is_together]], rows[order[:-1][is_together]]
+    a, b = (rows[ends] for ends in successive(_groups(codes[rows], occasion[rows])))
     same_given, same_family = (
         np.count_nonzero((names[a] == names[b]) & (names[a] >= 0))
         for names in (records.codes[given], records.codes[family])
     )
-    are_families = same_family > _SHARED_SURNAMES * len(
-        a
-    ) and same_given < _SHARED_GIVEN_NAMES * len(a)
-    return int(same_family * are_families)
+    share_surnames = same_family > _SHARED_SURNAMES * len(a)
+    return int(same_family * (share_surnames and same_given < _SHARED_GIVEN_NAMES * len(a)))

@@ -13,6 +13,7 @@ from erstwhile.linkage.pairs import Pairs
 from erstwhile.linkage.reasons import Reasons
 from erstwhile.linkage.result import Linkage
 from erstwhile.parts import Columns, Held, Kept
+from erstwhile.records.coded import number
 from erstwhile.records.encode import Records
 
 
@@ -54,14 +55,9 @@ class Unfolded:
     @classmethod
     def folding(cls, by_row: Dataset, first_copy: Array) -> tuple[Dataset, "Unfolded"]:
         """The other way: from a record for each row, and the first of each row's copies."""
-        copies = first_copy[by_row.records.rows]
-        head = _firsts(copies, len(copies))[copies]
-        is_first = head == np.arange(len(head), dtype=np.int32)
-        origin, first = (
-            taken(np.cumsum(is_first, dtype=np.int32) - 1, head),
-            np.flatnonzero(is_first).astype(np.int32),
-        )
-        if is_first.all():
+        copies = first_copy[by_row.records.rows].astype(np.int64)
+        origin, first = number(copies, np.ones(len(copies), bool))
+        if len(first) == len(origin):
             return by_row, cls(by_row, origin, first)
         records, of_row = _selected(by_row.records, first), taken(origin, by_row.of_row)
         records = replace(records, codes=Columns([Held(codes) for codes in records.codes]))

@@ -29,7 +29,7 @@ from erstwhile.linkage.constraints import Constraints, constrain
 from erstwhile.linkage.pairs import Pairs, distinct_pairs, joined, touched
 from erstwhile.linkage.result import Linkage
 from erstwhile.parts import keep
-from erstwhile.records.coded import MISSING
+from erstwhile.records.coded import MISSING, number
 from erstwhile.records.encode import Records, mix
 from erstwhile.records.fields import Kind
 
@@ -90,10 +90,10 @@ def rebuild(dataset: Dataset, learned: Learned, linkage: Linkage) -> Model:
 def _with_matched_relatives(dataset: Dataset, linkage: Linkage) -> Records:
     """Further fields: the first of the people that a record's parents, spouses and children are."""
     records, nobody = dataset.records, len(dataset)
-    person = np.where(linkage.score > 0.9, linkage.person, nobody)
     for name, ties in dataset.ties.items():
         first: Array = np.full(nobody, nobody, np.int32)
-        np.minimum.at(first, ties[:, 0], person[ties[:, 1]])
+        record, relative = ties[linkage.score[ties[:, 1]] > 0.9].T
+        np.minimum.at(first, record, linkage.person[relative])
         if (first < nobody).any():
             codes = np.where(first < nobody, first, np.int32(MISSING))
             records = with_field(records, f"matched_{name}", Kind.MATCHED, codes)
@@ -175,16 +175,12 @@ def _standing_model(model: Model) -> Model:
 
 
 def _candidates(model: Model, dataset: Dataset, is_active: Array) -> Candidates:
-    found = find_candidates(
-        model.records,
-        is_active,
-        _judge(_plain(model), constants.BENEFIT, constants.RELATIVES_WORTH),
-    )
-    return (
-        found
-        if dataset.group is None
-        else found.with_housemates(dataset.group, _judge(_plain(model), 0.0))
-    )
+    plain = _plain(model)
+    generous = _judge(plain, constants.BENEFIT, constants.RELATIVES_WORTH)
+    found = find_candidates(model.records, is_active, generous)
+    if dataset.group is None:
+        return found
+    return found.with_housemates(dataset.group, _judge(plain, 0.0))
 
 
 def _counted(model: Model, people: People) -> Model:
@@ -219,8 +215,8 @@ def _first_guess(records: Records, calendar: Calendar) -> Array:
     if not calendar.is_of_events:
         return np.arange(len(records), dtype=np.int32)
     hashes = reduce(mix, records.categories, np.zeros(len(records), np.uint64))
-    _, first, number = np.unique(hashes, return_index=True, return_inverse=True)
-    return first.astype(np.int32)[number]
+    which, first = number(hashes, np.ones(len(hashes), bool))
+    return first[which]
 
 
 def _with_strangers(model: Model) -> Model:

@@ -123,8 +123,6 @@ def _survivors(
         weighed = Weighed(pairs, weight)
         return keep(_Survivors(weighed.best(live), weighed.where(flagged)))
 
-    if not parts:
-        return []
     rows = in_tasks(rows_of, parts)
     views = model.views(rows)
     found = in_tasks(weigh, zip(parts, rows, views, strict=True))

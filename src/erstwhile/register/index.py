@@ -113,7 +113,7 @@ def build_index(
         parts[0] if len(parts) == 1 else chained(parts),
         [source for part in done for source in part.sources],
         np.concatenate([part.numbers for part in done]),
-        RowHashes(*map(np.concatenate, zip(*(part.hashes for part in done), strict=True))),
+        RowHashes.chained(part.hashes for part in done),
     )
     records = arrange(replace(rows.cleaned, source=_sources(files, rows.sources)))
     return Index(files, Dataset.of(records), rows.numbers[records.rows], rows.hashes, rows=rows)

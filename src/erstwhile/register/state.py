@@ -1,6 +1,6 @@
 """A register as one transaction sees it, and the linking that changes it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -118,18 +118,15 @@ class State:
         counted = Linkage(person, score, [], are_several=are_several)
         return rebuild(self._folded[0], self._saved.learned, counted)
 
-    def reasons(self, pairs: Pairs) -> Reasons:
+    @property
+    def reasons(self) -> Callable[[Pairs], Reasons]:
         of_folded = partial(give_reasons, self.model, self.folded_people, self.threshold)
-        return self.folding.reasons(of_folded)(pairs)
+        return self.folding.reasons(of_folded)
 
     def result(self, path: Path) -> Result:
         index, model = self.index, self.model
-        reasons = partial(give_reasons, model, self.folded_people, self.threshold)
-        linkage = replace(
-            self.linkage,
-            reasons=self.folding.reasons(reasons),
-            is_checked=is_checked(model, index.dataset),
-        )
+        checked = is_checked(model, index.dataset)
+        linkage = replace(self.linkage, reasons=self.reasons, is_checked=checked)
         job = Job(index.text(self.db), index.dataset, self.constraints(), reading_of(index.files))
         notes = [*describe_flags(index.flags, linkage)]
         outcome = Outcome(linkage, model.learned.fields, notes, self.members["person_id"])

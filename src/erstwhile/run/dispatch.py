@@ -115,7 +115,7 @@ def prepare(
     """The rows as the chosen method sees them."""
     name, day_first = settings.get("method", "default"), settings.get("day_first")
     if distinct:
-        kept = replace(aligned, is_kept=distinct.is_kept())
+        kept = replace(aligned, is_kept=distinct.is_kept)
         return aligned, distinct.dataset(encode(kept, day_first))
     if not METHODS[name].curates or not (aligned.are_personas or name == "odds"):
         return aligned, Dataset.of(encode(aligned, day_first))

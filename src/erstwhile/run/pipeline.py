@@ -159,6 +159,6 @@ def _planned(
     distinct = distinct_rows(aligned, settings, inputs.decisions)
     needs_text = not can_divide or any(outputs._replace(out=None, model=None))
     workspace.plan(
-        replace(aligned, is_kept=distinct.is_kept() if distinct else None), can_divide, needs_text
+        replace(aligned, is_kept=distinct.is_kept if distinct else None), can_divide, needs_text
     )
     return distinct
